@@ -1,0 +1,1 @@
+"""Torch networks and search: tensors in, tensors out, no files."""

@@ -1,0 +1,88 @@
+"""What every captioning network takes and offers, so that search and training are written once."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+PAD, START, END, UNKNOWN = range(4)
+"""The first ids of every vocabulary: words, characters, tags and syntax tokens."""
+
+Tensors = dict[str, Tensor]
+"""Named tensors whose first dimension is the row, so that search can repeat and reorder them."""
+
+
+class Stream(NamedTuple):
+    """One kind of feature for some clips."""
+
+    values: Tensor
+    """(clips, steps, width), zero past each length."""
+    lengths: Tensor
+    """(clips,)"""
+
+
+class Spelling(NamedTuple):
+    """Sentences as the syntax encoder reads them: after word replacement, each type spelt once."""
+
+    types: Tensor
+    """(rows, words): indices into the three tensors below; 0 at padding."""
+    characters: Tensor
+    """(types, longest word), padded with PAD."""
+    lengths: Tensor
+    """(types,)"""
+    words: Tensor
+    """(types,): each type's word id."""
+
+
+class Sentences(NamedTuple):
+    """Sentences without START or END, padded with PAD."""
+
+    words: Tensor
+    """(rows, words)"""
+    lengths: Tensor
+    """(rows,)"""
+    tags: Tensor | None = None
+    """(rows, words): part-of-speech ids."""
+    syntax: Tensor | None = None
+    """(rows, tokens): the bracket syntax tokens, padded with PAD. Only in training."""
+    spelling: Spelling | None = None
+
+
+class Batch(NamedTuple):
+    """Rows to learn from or to caption. Several rows may share a clip."""
+
+    streams: dict[str, Stream]
+    clips: Tensor
+    """(rows,): each row's index into the streams."""
+    captions: Sentences | None = None
+    exemplars: Sentences | None = None
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What the data decides about a network's shape."""
+
+    words: int
+    characters: int
+    tags: int
+    syntax: int
+    vector_width: int
+    streams: dict[str, tuple[int, int]]
+    """Each stream's steps and width."""
+
+
+class Network(nn.Module, ABC):
+    """A captioner that writes one word at a time."""
+
+    @abstractmethod
+    def losses(self, batch: Batch, epoch: float) -> Tensors:
+        """Named scalar terms whose sum is minimised. `epoch` counts the passes made so far."""
+
+    @abstractmethod
+    def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
+        """Encode a batch into each row's context, which is fixed, and its first state."""
+
+    @abstractmethod
+    def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        """From the previous words (rows,), give logits (rows, vocabulary) and the next state."""

@@ -1,0 +1,57 @@
+"""The `syncap` command. Each subcommand is a module with `configure` and `run`."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from syncap import __version__
+from syncap.errors import SyncapError
+
+COMMANDS = {
+    "caption": "caption videos with a trained model",
+    "features": "extract frame features from videos into an HDF5 file",
+    "parse": "parse sentences into bracket trees",
+    "score": "score captions against references",
+    "ratings": "export a blind rating sheet, or score the filled sheets",
+    "check": "say what a run would read and reject",
+    "show": "describe an artifact, a model or runs",
+    "plan": "say what RunAll would do, and why",
+    "redo": "make a stage and what follows it run again",
+    "clean": "delete cached artifacts that no run uses",
+    "fetch": "download every pretrained part that a configuration needs",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one subcommand, importing no other, and return its exit status."""
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="syncap",
+        description="Syntax-aware video captioning.",
+        epilog="To train and evaluate: luigi --module pipeline RunAll",
+    )
+    parser.add_argument("--version", action="version", version=f"syncap {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = importlib.import_module(f"syncap.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+
+    from syncap.progress import show_log
+
+    show_log()
+    try:
+        return arguments.run(arguments) or 0
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (SyncapError, OSError) as error:
+        print(f"syncap: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

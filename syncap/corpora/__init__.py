@@ -1,0 +1,1 @@
+"""Annotation files in, clip and caption tables out."""

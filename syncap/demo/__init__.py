@@ -1,0 +1,1 @@
+"""The synthetic dataset that runs when no other is named."""

@@ -1,0 +1,1 @@
+"""Scores of captions, with intervals and signatures."""

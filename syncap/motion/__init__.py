@@ -1,0 +1,1 @@
+"""The motion stream: optical flow and Temporal Segment Networks."""

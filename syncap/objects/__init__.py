@@ -1,0 +1,1 @@
+"""The object stream: detections and the features of their regions."""

@@ -1,0 +1,1 @@
+"""The plan: which artifacts a configuration needs, and where they lie."""

@@ -1,0 +1,40 @@
+"""Progress bars and log lines, both on standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+log = logging.getLogger("syncap")
+
+
+def progress(
+    items: Iterable[Any] | None, what: str, unit: str, total: int | None = None, done: int = 0
+) -> tqdm:
+    """A bar with the time left. It shows only for slow work, and seldom in a log file."""
+    terminal = sys.stderr.isatty()
+    return tqdm(
+        items,
+        desc=what,
+        unit=f" {unit}",
+        total=total,
+        initial=done,
+        leave=False,
+        dynamic_ncols=True,
+        delay=1 if terminal else 10,
+        mininterval=0.2 if terminal else 30,
+    )
+
+
+class _AboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+def show_log() -> None:
+    """Print the library's log lines. Programs call this; the library never does."""
+    log.handlers = [_AboveBars()]
+    log.setLevel(logging.INFO)
+    log.propagate = False

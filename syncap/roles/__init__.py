@@ -1,0 +1,1 @@
+"""Subject, predicate and object: mined from trees, predicted by a CRF."""

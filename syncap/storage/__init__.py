@@ -1,0 +1,1 @@
+"""Files that are written whole and say where they come from."""

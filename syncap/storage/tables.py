@@ -1,0 +1,36 @@
+"""Stamped Parquet tables."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from syncap.errors import SyncapError
+from syncap.storage.atomic import atomic
+from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
+
+
+def write_table(table: pa.Table, path: Path, **facts: Any) -> None:
+    """Write `table` whole, with `facts` in its stamp."""
+    stamped = table.replace_schema_metadata({STAMP_KEY: json.dumps(stamp(**facts))})
+    with atomic(path) as draft, draft.open("wb") as file:
+        pq.write_table(stamped, file, compression="zstd")
+
+
+def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    """Read a table, or some of its columns."""
+    try:
+        with path.open("rb") as file:
+            table = pq.ParquetFile(file).read(columns)
+    except (OSError, pa.ArrowException) as error:
+        raise SyncapError(f"Can't read {path} as a Parquet table: {error}") from error
+    table_stamp(table, path)
+    return table
+
+
+def table_stamp(table: pa.Table, path: Path) -> dict[str, Any]:
+    """The stamp of a table that was read from `path`."""
+    return read_stamp((table.schema.metadata or {}).get(STAMP_KEY.encode()), path)

@@ -1,0 +1,1 @@
+"""The captioning systems: the settings of each, and the network that they build."""

@@ -1,0 +1,1 @@
+"""Thin Luigi tasks over the steps of a plan."""
