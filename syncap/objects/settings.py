@@ -1,0 +1,68 @@
+"""The `[objects]` section."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from syncap.errors import SyncapError
+from syncap.pretrained import Part, derived_folder
+from syncap.settings.fields import setting
+
+DETR = "facebook/detr-resnet-50"
+
+
+@dataclass(frozen=True)
+class FasterRcnnWeights:
+    """A state dict of torchvision's Faster R-CNN: the user's file, or else its COCO weights."""
+
+    file: str | None
+
+    def fetch(self) -> Path:
+        if self.file:
+            if not (path := Path(self.file).expanduser()).is_file():
+                raise SyncapError(
+                    f"[objects] model: {path} is not a file. Name a state dict of torchvision's "
+                    "fasterrcnn_resnet50_fpn, or leave the setting empty for its COCO weights."
+                )
+            return path
+        if not (path := derived_folder() / "fasterrcnn_resnet50_fpn_coco.pth").is_file():
+            from torch.hub import download_url_to_file
+            from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
+
+            url = FasterRCNN_ResNet50_FPN_Weights.COCO_V1.url
+            try:  # torchvision ends a file's name with the start of its SHA-256.
+                download_url_to_file(url, str(path), Path(url).stem.rpartition("-")[2])
+            except (OSError, RuntimeError) as error:
+                raise SyncapError(
+                    f"Can't download {url}: {error}\nSet [objects] model to a copy of that file, "
+                    "or [objects] detector to detr."
+                ) from error
+        return path
+
+
+@dataclass(frozen=True)
+class ObjectSettings:
+    """How objects O and their regions' features are found."""
+
+    detector: Literal["detr", "faster_rcnn"] = setting(
+        "detr", "The COCO detector. `faster_rcnn` has the paper's region proposal network."
+    )
+    model: str | None = setting(
+        None,
+        f"Other weights: for `detr` a name on the hub or a folder (empty: {DETR}), for "
+        "`faster_rcnn` a state dict file (empty: torchvision's COCO weights).",
+    )
+    frames: int = setting(5, "Frames searched in each clip.", low=1, high=64)
+    size: int = setting(
+        384, "Short side of a 4:3 frame as the detector sees it, in pixels.", low=64, high=1024
+    )
+    threshold: float = setting(0.5, "The least score of a region that is kept.", low=0, high=1)
+    regions: int = setting(10, "The most regions kept in a frame.", low=1, high=100)
+    timeout: float = setting(
+        300.0, "Seconds that decoding one clip may take.", low=0.1, affects="nothing"
+    )
+
+    def parts(self) -> tuple[Part | FasterRcnnWeights]:
+        if self.detector == "faster_rcnn":
+            return (FasterRcnnWeights(self.model),)
+        return (Part(self.model or DETR, "[objects] model"),)
