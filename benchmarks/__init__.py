@@ -1,0 +1,1 @@
+"""Each stage timed beside its baseline. Run with `make bench`."""
