@@ -1,0 +1,62 @@
+"""Finding and checking METEOR's Java program, without importing anything heavy."""
+
+import importlib.util
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from syncap.errors import SyncapError
+
+REMEDY = (
+    "Install Java 8 or later (such as the package default-jre-headless), or leave METEOR out "
+    "with [metrics] meteor = no, or with `syncap score --meteor no`."
+)
+_OPTIONS = (
+    # The program prints numbers in the machine's locale and then can't read them back.
+    "-Duser.language=en",
+    "-Duser.country=US",
+    "-Dfile.encoding=UTF-8",
+    "-Xmx2G",
+    "-XX:+UseSerialGC",
+    # Otherwise a killed Java leaves a file behind, and its warnings join the answers.
+    "-XX:-UsePerfData",
+    "-XX:+DisplayVMOutputToStderr",
+)
+
+
+@dataclass(frozen=True)
+class MeteorProgram:
+    """METEOR 1.5, as the pycocoevalcap package ships it."""
+
+    name: str = "METEOR 1.5"
+    setting: str = "[metrics] meteor"
+
+    def has_java(self) -> bool:
+        return shutil.which("java") is not None
+
+    def command(self, *arguments: str) -> list[str]:
+        """The command line that runs the program."""
+        if not self.has_java():
+            raise SyncapError(f"METEOR needs Java, and `java` is not on the PATH. {REMEDY}")
+        return ["java", *_OPTIONS, "-jar", str(self.jar()), *arguments]
+
+    def jar(self) -> Path:
+        package = importlib.util.find_spec("pycocoevalcap")
+        for folder in (package and package.submodule_search_locations) or ():
+            if (jar := Path(folder, "meteor", "meteor-1.5.jar")).is_file():
+                return jar
+        raise SyncapError("METEOR's program is missing. Run `pip install pycocoevalcap`.")
+
+    def fetch(self) -> Path:
+        """The jar, after a trial start, so that a broken Java stops a run before it trains."""
+        try:
+            trial = subprocess.run(
+                self.command(), stdin=subprocess.DEVNULL, capture_output=True, timeout=120
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise SyncapError(f"Java can't start METEOR: {error}. {REMEDY}") from error
+        if b"Meteor version" not in trial.stdout + trial.stderr:
+            said = (trial.stderr + trial.stdout).decode(errors="replace").strip()[:300]
+            raise SyncapError(f"Java can't start METEOR: {said or 'no message'}\n{REMEDY}")
+        return self.jar()
