@@ -1,0 +1,135 @@
+"""Rows of text cells, out of each kind of file that can hold a table."""
+
+import csv
+import datetime
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from syncap.corpora.jsonfiles import json_values
+from syncap.errors import SyncapError
+from syncap.storage.text import check_size, content_suffix, read_text
+
+Row = tuple[int, list[str]]
+"""A row's number, as an editor or a spreadsheet shows it, and its cells."""
+
+DELIMITERS = ",\t;|"
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
+
+
+def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
+    """The ways to read `path` as rows: one for each named worksheet, or for each delimiter."""
+    suffix = content_suffix(path)
+    if suffix in (".xlsx", ".xlsm"):
+        return _worksheets(path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise SyncapError(f"Can't read {path}, a {suffix} file. Save it as .xlsx or CSV.")
+    if suffix == ".parquet":
+        return [("", _parquet_rows(path))]
+    if suffix in JSON_SUFFIXES:
+        return [("", _json_rows(path))]
+    lines = read_text(path).split("\n")
+    return [("", _delimited_rows(path, lines, delimiter)) for delimiter in DELIMITERS]
+
+
+def _delimited_rows(path: Path, lines: list[str], delimiter: str) -> Iterator[Row]:
+    def split(part: Iterable[str], strict: bool) -> Any:
+        ended = (line + "\n" for line in part)
+        return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    reader, done = split(lines, strict=False), 0
+    try:
+        for cells in reader:
+            if reader.line_num > done + 1:  # A stray quotation mark would swallow these lines.
+                next(split(lines[done : reader.line_num], strict=True))
+            yield done + 1, cells
+            done = reader.line_num
+    except csv.Error as error:
+        raise SyncapError(
+            f"{path}, row {done + 1}: a quotation mark is not closed, or a cell is too long "
+            f'({error}). Put the cell in "quotes", and double the quotation marks inside it.'
+        ) from None
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    records = list(json_values(path))
+    if len(records) == 1 and isinstance(records[0][1], list):
+        records = list(enumerate(records[0][1], 1))
+    yield from _record_rows(records)
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as file:
+            parquet = pq.ParquetFile(file)
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            check_size(path, sum(group.total_byte_size for group in groups))
+            records = parquet.read().to_pylist()
+    except (OSError, pa.ArrowException) as error:
+        raise SyncapError(f"Can't read {path} as Parquet: {error} Export it again.") from error
+    yield from _record_rows(list(enumerate(records, 1)))
+
+
+def _record_rows(records: Sequence[tuple[int, Any]]) -> Iterator[Row]:
+    """A header, then the records. A list spreads over several columns of one name."""
+    widths: dict[str, int] = {}
+    for _, record in records:
+        if not isinstance(record, dict):
+            return
+        for key, value in record.items():
+            widths[key] = max(widths.get(key, 1), len(value) if isinstance(value, list) else 1)
+    yield 0, [key for key, width in widths.items() for _ in range(width)]
+    for number, record in records:
+        cells: list[str] = []
+        for key, width in widths.items():
+            value = record.get(key)
+            values = value if isinstance(value, list) else [value]
+            cells += [*map(_text, values), *[""] * (width - len(values))]
+        yield number, cells
+
+
+def _worksheets(path: Path) -> list[tuple[str, Iterator[Row]]]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file:
+            check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            for sheet in visible:
+                sheet.reset_dimensions()  # Some programs record a wrong extent.
+            grids = {
+                sheet.title: [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+                for sheet in visible
+            }
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise SyncapError(
+            f"Can't read {path} as a workbook: {error}. Save it again as .xlsx, with no password."
+        ) from error
+    return [(title, enumerate(grid, 1)) for title, grid in grids.items()]
+
+
+def _shown(cell: Any) -> str:
+    """A workbook's cell as its author typed it: 7 formatted as `000` is 007."""
+    value, form = cell.value, cell.number_format or ""
+    if isinstance(value, int) and re.fullmatch("0+", form):
+        return str(value).zfill(len(form))
+    if isinstance(value, datetime.time) and "s" not in form.lower():  # `1:23` is kept as 1:23:00.
+        return f"{value.hour}:{value.minute:02}"
+    return _text(value)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime.timedelta):
+        value = value.total_seconds()
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,103 @@
+"""Users' tables as they save them: CSV, TSV, JSON, JSON Lines, Parquet and .xlsx."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from syncap.corpora.cells import Row, readings
+from syncap.errors import SyncapError
+
+HEADER_WITHIN = 30
+"""The header stands in one of this many first rows; titles and notes may come before it."""
+
+_UNIT = re.compile(r"[(\[]\s*(s|secs?|seconds|[hms:.]*:[hms:.]*)\s*[)\]]")
+
+
+class NoHeader(SyncapError):
+    """The file is readable, but no row of it names the wanted columns."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: list[str]
+    rows: Iterator[Row]
+    """Read once. Cells are stripped text, as many as the header's; blank rows are left out."""
+
+    def columns(self, *names: str) -> list[int]:
+        """The columns of the first of `names` that is present, numbered ones included."""
+        return _columns(self.header, names)
+
+    def column(self, *names: str) -> int | None:
+        """The one column of the first of `names` that is present."""
+        found = self.columns(*names)
+        if len(found) > 1:
+            listed = " and ".join(f"'{self.header[index]}'" for index in found)
+            raise SyncapError(f"{self.path} has the columns {listed}. Rename all but one.")
+        return found[0] if found else None
+
+    def fault(self, row: int, message: str) -> SyncapError:
+        return SyncapError(f"{self.path}, row {row}: {message}")
+
+
+def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
+    """The table whose header has, for each of `required`, a column by one of those names.
+
+    Letter case, spaces and punctuation in a column's name don't matter.
+    """
+    sheets: dict[str, Sheet] = {}
+    widest: list[str] = []
+    faults = []
+    for title, rows in readings(path):
+        try:
+            for _, cells in islice(rows, HEADER_WITHIN):
+                header = [cell.strip() for cell in cells]
+                if all(_columns(header, names) for names in required):
+                    if title not in sheets or len(header) > len(sheets[title].header):
+                        sheets[title] = Sheet(path, header, _body(path, header, rows))
+                    break
+                if not widest or (len(widest) == 1 and sum(map(bool, header)) > 1):
+                    widest = [cell for cell in header if cell]
+        except SyncapError as fault:  # Under the wrong delimiter, quotes may look unclosed.
+            faults.append(fault)
+    if len(sheets) > 1:
+        raise SyncapError(
+            f"{path}: the worksheets {' and '.join(map(repr, sheets))} each hold such a table. "
+            "Join them, save each as a file of its own, or hide all but one."
+        )
+    if sheets:
+        return sheets.popitem()[1]
+    if faults and not widest:
+        raise faults[0]
+    wanted = " and ".join(f"'{names[0]}'" for names in required)
+    seen = f"It has: {', '.join(widest)[:200]}." if widest else "It holds no table."
+    raise NoHeader(f"{path} needs a header row with the columns {wanted}. {seen}")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", _UNIT.sub("", name.casefold()))
+
+
+def _columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
+    keys = [_key(cell) for cell in header]
+    for name in map(_key, names):
+        found = [index for index, key in enumerate(keys) if name in (key, key.rstrip("0123456789"))]
+        if found:
+            return found
+    return []
+
+
+def _body(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
+    width = max(index for index, name in enumerate(header, 1) if name)
+    for number, raw in rows:
+        cells = [cell.strip() for cell in raw]
+        if not any(cells) or cells == header:
+            continue
+        if any(cells[width:]):
+            raise SyncapError(
+                f"{path}, row {number} has more cells than the header's {width}. Give each "
+                'column a name, and put a cell that holds the separator in "quotes".'
+            )
+        yield number, cells[: len(header)] + [""] * (len(header) - len(cells))
