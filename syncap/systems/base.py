@@ -1,0 +1,99 @@
+"""A system: one way to caption, with its settings. This is the only class to extend."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from syncap.settings.fields import setting, values_of
+from syncap.systems.registry import code_identity, reference, restore
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Batch, Sizes
+    from syncap.captioning.model import Exemplar, Model
+    from syncap.training.data import TrainingData
+    from syncap.words.vocabulary import Vocabulary
+
+_TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs"}
+
+
+class Needs(NamedTuple):
+    """What a system wants to be given, beyond the streams and the words."""
+
+    exemplars: bool = False
+    """In training, each caption comes with an exemplar drawn for its clip."""
+    spelling: bool = False
+    tags: bool = False
+    syntax: bool = False
+    """In training, sentences come with their bracket syntax tokens."""
+    replacement: float = 0.0
+    """In training, the chance that a word of the spelling gives way to another with its tag."""
+    replacement_power: float = 0.0
+    """Replacements are drawn in proportion to their count to this power: 0 is uniform."""
+
+
+@dataclass(frozen=True)
+class System:
+    """Subclasses are frozen dataclasses of `setting` fields that import torch only in methods."""
+
+    trained: ClassVar[bool] = True
+    imitates: ClassVar[bool] = False
+    """Whether it writes each caption in the form of an exemplar."""
+    parses: ClassVar[bool] = False
+    """Whether `decode` reads the exemplars' trees, or uses the parser."""
+    training_defaults: ClassVar[Mapping[str, Any]] = {}
+    """Its own defaults for the keys of `[train]`."""
+
+    beam: int = setting(1, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    max_words: int = setting(
+        64, "The most words in a caption that it writes.", low=1, high=200, affects="decoding"
+    )
+
+    def reads(self) -> tuple[str, ...]:
+        """The feature streams that it reads."""
+        return ("frames",)
+
+    def needs(self) -> Needs:
+        return Needs()
+
+    def learn(self, data: TrainingData, learnt: Path) -> None:
+        """Before training, store anything counted from the training split in `learnt`."""
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        """A new `models.interface.Network`. With a `decode` of its own it needs only `losses`."""
+        raise NotImplementedError(f"{type(self).__name__} is trained, so it must define build().")
+
+    def warmup_epochs(self) -> float:
+        """The passes before its captions mean anything. Validation starts after them."""
+        return 0.0
+
+    def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
+        """Each row's words. `exemplars` has one for each row if the system imitates, else none."""
+        return model.search(batch, self.beam, self.max_words)
+
+    def trained_as(self) -> System:
+        """The system without what only changes decoding. Training sees, and validates, this one."""
+        values = {name: getattr(self, name) for name in values_of(self, "result")}
+        for kind in type(self).__mro__:
+            own = vars(kind).keys()
+            if own & _TRAINING_HOOKS or own & values.keys() or own & {"trained", "imitates"}:
+                break
+        return dataclasses.replace(kind(**values), beam=1)
+
+    def training_identity(self) -> dict[str, Any]:
+        """Equal for systems that differ only in decoding, which then share one training."""
+        trained = self.trained_as()
+        return {"code": code_identity(type(trained)), **values_of(trained, "result")}
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides its captions, given its weights."""
+        return {"code": code_identity(type(self)), **values_of(self, "result", "decoding")}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spawned worker can't import a user's file by name, so it is told where the file is."""
+        return restore, (reference(type(self)), values_of(self))

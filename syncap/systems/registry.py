@@ -1,0 +1,85 @@
+"""Finding a system by its name, or by `path/to/file.py:Class`."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from syncap.errors import SyncapError, suggest
+from syncap.settings.fields import updated
+from syncap.storage.digests import digest, file_digest
+
+if TYPE_CHECKING:
+    from syncap.systems.base import System
+
+SYSTEMS = {
+    "exemplar_only": "syncap.systems.exemplar_only:ExemplarOnly",
+    "seq2seq": "syncap.systems.seq2seq:Seq2Seq",
+    "scvc": "syncap.systems.scvc:Scvc",
+}
+
+
+def system_class(name: str) -> type[System]:
+    """The class of a packaged system, or of `file.py:Class`, which runs that file."""
+    if name in SYSTEMS:
+        module, _, kind = SYSTEMS[name].partition(":")
+        return getattr(importlib.import_module(module), kind)
+    file, _, kind = name.rpartition(":")
+    if not file.endswith(".py"):
+        raise SyncapError(
+            f"There is no system '{name}'. {suggest(name, SYSTEMS)} "
+            "A system of your own is named as path/to/file.py:Class."
+        )
+    return _class_in(Path(file).expanduser().resolve(), kind)
+
+
+def restore(name: str, values: Mapping[str, Any]) -> System:
+    """The system `name` with the given settings."""
+    return updated(system_class(name)(), values, f"The system {name}")
+
+
+def reference(kind: type) -> str:
+    """The name by which `system_class` finds this class."""
+    for name, target in SYSTEMS.items():
+        if target == f"{kind.__module__}:{kind.__name__}":
+            return name
+    return f"{inspect.getfile(kind)}:{kind.__name__}"
+
+
+def code_identity(kind: type) -> str:
+    """Names a class for fingerprints: a user's by its file's content, so that edits rerun it."""
+    if kind.__module__.startswith("syncap.systems."):
+        return kind.__name__
+    return f"{kind.__name__}@{file_digest(Path(inspect.getfile(kind)))}"
+
+
+def _class_in(file: Path, name: str) -> type[System]:
+    from syncap.systems.base import System
+
+    if not file.is_file():
+        raise SyncapError(f"The system's file {file} does not exist. Mend the path.")
+    key = f"syncap_system_{digest(str(file), file_digest(file))}"
+    spec = importlib.util.spec_from_file_location(key, file)
+    if key not in sys.modules and spec and spec.loader:
+        sys.modules[key] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[key])
+        except BaseException:
+            del sys.modules[key]
+            raise
+    found = {
+        label: value
+        for label, value in vars(sys.modules[key]).items()
+        if isinstance(value, type) and issubclass(value, System) and value.__module__ == key
+    }
+    if name not in found:
+        hint = suggest(name, found) if found else "Subclass syncap.systems.base.System there."
+        raise SyncapError(f"{file} defines no system '{name}'. {hint}")
+    if "__dataclass_fields__" not in vars(found[name]):
+        raise SyncapError(f"{file}: put @dataclass(frozen=True) above the class {name}.")
+    return found[name]
