@@ -23,6 +23,7 @@ class TripleCrf(nn.Module):
     def __init__(self, candidates: Sequence[int], width: int) -> None:
         """`candidates` counts the subjects, predicates and objects; `width` is that of z."""
         super().__init__()
+        self.width = width
         self.candidates = subjects, predicates, objects = list(candidates)
         self.weight = nn.Parameter(torch.zeros(2 * width, sum(candidates)))
         self.bias = nn.Parameter(torch.zeros(sum(candidates)))
