@@ -76,6 +76,15 @@ def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
     raise NoHeader(f"{path} needs a header row with the columns {wanted}. {seen}")
 
 
+def has_columns(path: Path, *required: Sequence[str]) -> bool:
+    """Whether `read_sheet` finds such a table in `path`."""
+    try:
+        read_sheet(path, *required)
+    except NoHeader:
+        return False
+    return True
+
+
 def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", _UNIT.sub("", name.casefold()))
 

@@ -1,0 +1,58 @@
+"""The layouts that annotations come in. A new one is a file in `readers/` and a line here."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from syncap.corpora.cells import TABLE_SUFFIXES
+from syncap.errors import SyncapError
+from syncap.storage.text import content_suffix
+
+LAYOUTS = {
+    "MSR-VTT": "msrvtt",
+    "ActivityNet Captions": "activitynet",
+    "VATEX": "vatex",
+    "COCO-style JSON": "coco",
+    "MSVD's sentence files": "msvd_sentences",
+    "MSVD's corpus table": "msvd_corpus",
+    "a plain table": "table",
+}
+"""A file is read by the first reader that recognises it."""
+
+MSVD_LISTS = ("youtube_mapping", "train_list", "val_list", "test_list")
+
+
+def reader(layout: str) -> ModuleType:
+    """The module with `recognises(source, settings)` and `read(sources, settings, into)`."""
+    return import_module(f"syncap.corpora.readers.{LAYOUTS[layout]}")
+
+
+def annotation_files(paths: Sequence[Path]) -> list[Path]:
+    """Every file whose content can matter: those named, those in the folders, MSVD's lists."""
+    files = []
+    for path in paths:
+        files += files_of(path)
+        files += [file for stem in MSVD_LISTS if (file := text_file(path.parent, stem))]
+    return list(dict.fromkeys(files))
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, or a folder's tables and text files, without hidden and lock files."""
+    if not path.exists():
+        raise SyncapError(f"There is no file or folder {path}. Check the path.")
+    if not path.is_dir():
+        return [path]
+    return [
+        file
+        for file in sorted(path.iterdir())
+        if content_suffix(file) in (*TABLE_SUFFIXES, ".txt")
+        and not file.name.startswith((".", "~$"))
+        and file.is_file()
+    ]
+
+
+def text_file(folder: Path, stem: str) -> Path | None:
+    """`stem`.txt in `folder`, gzipped or not, if it is there."""
+    files = (folder / f"{stem}.txt", folder / f"{stem}.txt.gz")
+    return next((file for file in files if file.is_file()), None)

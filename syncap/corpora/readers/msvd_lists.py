@@ -1,0 +1,44 @@
+"""The files that go with both forms of MSVD: the short names and the standard split."""
+
+import re
+from pathlib import Path
+
+from syncap.corpora.annotations import SPLITS, Annotations, Entry
+from syncap.corpora.layouts import text_file
+from syncap.errors import SyncapError
+from syncap.storage.text import read_text
+
+
+class MsvdLists:
+    """`youtube_mapping.txt` and `train_list.txt` and so on, as far as `folder` holds them."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.long_names = dict(map(self._pair, self._lines("youtube_mapping")))
+        """`vid1` → `-4wsuPCjDBc_5_15`."""
+        self._short_names = {long: short for short, long in self.long_names.items()}
+        self.splits: dict[str, list[str]] = {}
+        for split in SPLITS:
+            for name in self._lines(f"{split}_list"):
+                self.splits.setdefault(self.long_names.get(name, name), []).append(split)
+
+    def entry(self, name: str, split: str | None, into: Annotations) -> Entry:
+        """The clip called `name`, whose times are part of its name: the file is already cut."""
+        names = (name, self._short_names[name]) if name in self._short_names else (name,)
+        group = re.sub(r"_\d+_\d+$", "", name)
+        for each in [*self.splits.get(name, ()), split]:
+            entry = into.add(Entry(name, names, group, each), self._folder)
+        return entry
+
+    def _lines(self, stem: str) -> list[str]:
+        file = text_file(self._folder, stem)
+        lines = read_text(file).split("\n") if file else []
+        return [line.strip() for line in lines if line.strip()]
+
+    def _pair(self, line: str) -> tuple[str, str]:
+        if len(words := line.split()) != 2:
+            raise SyncapError(
+                f"{self._folder / 'youtube_mapping.txt'}: '{line:.80}' is not two names. "
+                "Write each line as in '-4wsuPCjDBc_5_15 vid1'."
+            )
+        return words[1], words[0]

@@ -1,0 +1,33 @@
+"""MSVD as Venugopalan et al.'s `sents_*.txt` files: a short name, a tab and a caption a line."""
+
+import re
+from collections.abc import Sequence
+
+from syncap.corpora.annotations import Annotations, Entry
+from syncap.corpora.readers.msvd_lists import MsvdLists
+from syncap.corpora.settings import DatasetSettings
+from syncap.corpora.source import Source
+from syncap.storage.text import read_text
+
+NAME = re.compile(r"sents_(train|val|test).*\.txt(\.gz)?", re.IGNORECASE)
+
+
+def recognises(source: Source, settings: DatasetSettings) -> bool:
+    return bool(NAME.fullmatch(source.path.name))
+
+
+def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
+    for source in sources:
+        lists = MsvdLists(source.path.parent)
+        if not lists.long_names:
+            into.notes.append(
+                f"No youtube_mapping.txt is beside {source.path.name}, "
+                "so its videos must be called vid1, vid2 and so on."
+            )
+        entries: dict[str, Entry] = {}
+        for line in filter(str.strip, read_text(source.path).split("\n")):
+            short, *caption = line.split(maxsplit=1)
+            if short not in entries:
+                name = lists.long_names.get(short, short)
+                entries[short] = lists.entry(name, source.named_split, into)
+            into.add_caption(entries[short], "".join(caption))

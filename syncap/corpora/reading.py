@@ -1,0 +1,97 @@
+"""Recognising the layout of each annotation file, and reading them all into one set of clips."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from syncap.corpora.annotations import Annotations
+from syncap.corpora.layouts import LAYOUTS, files_of, reader
+from syncap.corpora.settings import DatasetSettings
+from syncap.corpora.sheets import NoHeader
+from syncap.corpora.source import Source
+from syncap.errors import SyncapError
+from syncap.storage.text import content_suffix
+
+*_SPECIFIC, _TABLE = LAYOUTS
+_REMEDY = (
+    "Rename the columns, or set [dataset] video_column and caption_columns. "
+    f"The other layouts that syncap reads are {', '.join(_SPECIFIC)}."
+)
+
+
+def read_annotations(settings: DatasetSettings) -> Annotations:
+    """All the annotated clips. Those with no caption or no footage are marked as lost."""
+    found = Annotations()
+    chosen: dict[str, dict[Path, Source]] = defaultdict(dict)
+    for path in settings.annotations:
+        if path.is_dir():
+            layout, sources = _fullest(path, settings, found.notes)
+        else:  # A file that nothing recognises is read as a table, which says what it lacks.
+            sources = [Source(file) for file in files_of(path)]
+            layout = _layout(sources[0], settings, _SPECIFIC) or _TABLE
+        chosen[layout] |= {source.path.resolve(): source for source in sources}
+    for layout, by_path in chosen.items():
+        sources = list(by_path.values())
+        found.notes.append(f"Read {_names(sources)} as {layout}.")
+        try:
+            reader(layout).read(sources, settings, found)
+        except NoHeader as error:
+            raise SyncapError(f"{error} {_REMEDY}") from None
+    if not found.entries:
+        listed = ", ".join(map(str, settings.annotations)) or "[dataset] annotations"
+        raise SyncapError(f"There are no clips in {listed}. Give a row for each caption.")
+    for entry in found.entries.values():
+        entry.check()
+    return found
+
+
+def _layout(source: Source, settings: DatasetSettings, among: Iterable[str]) -> str | None:
+    return next((name for name in among if reader(name).recognises(source, settings)), None)
+
+
+def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple[str, list[Source]]:
+    """The layout in `folder` that holds the most clips, and its files."""
+    files = [Source(file) for file in files_of(folder)]
+    layouts: dict[str, list[Source]] = defaultdict(list)
+    for source in files:
+        if layout := _layout(source, settings, LAYOUTS):
+            layouts[layout].append(source)
+        elif content_suffix(source.path) != ".txt":
+            notes.append(f"{source.path.name} is in no known layout, and is not used.")
+    if not layouts:
+        held = f"It has: {_names(files):.200}." if files else "Subfolders are not searched."
+        raise SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
+    best = next(iter(layouts))
+    if len(layouts) > 1:
+        sizes = {name: _clip_count(name, sources, settings) for name, sources in layouts.items()}
+        best = max(sizes, key=sizes.__getitem__)
+        notes += [
+            f"Passed over {_names(sources)} ({name}, {sizes[name]:,} clips) for {best} "
+            f"({sizes[best]:,} clips)."
+            for name, sources in layouts.items()
+            if name != best
+        ]
+    _refuse_copies(layouts[best])
+    return best, layouts[best]
+
+
+def _clip_count(layout: str, sources: list[Source], settings: DatasetSettings) -> int:
+    trial = Annotations()
+    reader(layout).read(sources, settings, trial)
+    return len(trial.entries)
+
+
+def _refuse_copies(sources: list[Source]) -> None:
+    """`captions.csv` beside `captions.xlsx` would count every caption twice."""
+    seen: dict[str, Path] = {}
+    for source in sources:
+        stem = Path(source.path.name.lower().removesuffix(".gz")).stem
+        if (other := seen.setdefault(stem, source.path)) != source.path:
+            raise SyncapError(
+                f"{other} and {source.path.name} look like two copies of one file. "
+                "Name the one to read in place of their folder."
+            )
+
+
+def _names(sources: list[Source]) -> str:
+    return ", ".join(source.path.name for source in sources)
