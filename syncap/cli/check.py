@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from syncap.corpora.coverage import require_coverage, require_splits
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError
 from syncap.settings.fields import updated
@@ -51,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
         print("No videos were looked for: give --videos for that.")
     _print_counts(corpus)
     _print_rejects(corpus)
+    _print_verdict(corpus, settings.max_missing)
 
 
 def _settings(args: argparse.Namespace) -> DatasetSettings:
@@ -112,3 +114,12 @@ def _print_rejects(corpus: "Corpus") -> None:
     for cause, names in items.items():
         more = ", ..." if len(names) > _EXAMPLES else ""
         print(f"{len(names):9,}  {cause}: {', '.join(names[:_EXAMPLES])}{more}")
+
+
+def _print_verdict(corpus: "Corpus", max_missing: float) -> None:
+    kept = Counter(corpus.clips["split"].to_pylist())
+    try:
+        require_coverage(kept, corpus.totals, max_missing)
+        require_splits(kept, corpus.totals)
+    except SyncapError as error:
+        print(f"\nA run would stop: {error}")
