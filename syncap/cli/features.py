@@ -1,0 +1,71 @@
+"""`syncap features`: the pipeline's frame extractor alone."""
+
+import argparse
+from pathlib import Path
+
+from syncap.corpora.videos import list_videos, without_suffix
+from syncap.errors import SyncapError
+from syncap.settings.fields import updated, values_of
+from syncap.video.clip import Clip
+from syncap.video.settings import FrameSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("videos", nargs="+", type=Path, metavar="VIDEO_OR_DIR")
+    add(
+        "-o",
+        "--output",
+        required=True,
+        type=Path,
+        help="the HDF5 file to write; a video's key is its path in its folder, with no extension",
+    )
+    add("--frames", default=FrameSettings.count, help="frames a video (%(default)s)")
+    add("--precision", default=FrameSettings.precision, help="exact (the default) or int8")
+    add("--model", default=FrameSettings.model, help="a timm model or its folder (%(default)s)")
+    add("--timeout", default=FrameSettings.timeout, help="seconds a decoder may hang (%(default)s)")
+    add("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+
+
+def run(args: argparse.Namespace) -> None:
+    from syncap.progress import log, progress
+    from syncap.storage.features import FeatureWriter
+    from syncap.storage.rejects import Reject
+    from syncap.video.frames import STREAM, frame_extractor
+
+    given = {"count": args.frames, "precision": args.precision, "model": args.model}
+    settings = updated(FrameSettings(), given | {"timeout": args.timeout}, "[frames]")
+    clips = _clips(args.videos)
+    if args.output.is_dir() or without_suffix(args.output.name) != args.output.name:
+        raise SyncapError(f"{args.output} is a folder or a video. Give -o a name such as out.h5.")
+    written = 0
+    with FeatureWriter(args.output, settings=values_of(settings, "result")) as writer:
+        extracted = frame_extractor(settings, args.device)(clips)
+        for clip, row in progress(extracted, "Extracting", "videos", len(clips)):
+            if isinstance(row, Reject):
+                log.warning("Left out %s: %s (%s)", clip.key, row.reason, row.detail)
+            else:
+                writer.add(clip.key, *row[STREAM])
+                written += 1
+        if not written:
+            raise SyncapError(f"No video could be read, so {args.output} was not written.")
+    log.info("Wrote the features of %d of %d videos to %s", written, len(clips), args.output)
+
+
+def _clips(paths: list[Path]) -> list[Clip]:
+    """A clip for each video, under a key that HDF5 can hold beside all the others."""
+    files: dict[str, Path] = {}
+    for name, path in list_videos(paths).items():
+        key = without_suffix(name).encode(errors="backslashreplace").decode()
+        if files.setdefault(key, path) != path:
+            raise SyncapError(f"{files[key]} and {path} would share the key '{key}'. Rename one.")
+    if not files:
+        raise SyncapError(f"There are no videos in {', '.join(map(str, paths))}. Check the path.")
+    for key in files:
+        for folder in map(str, Path(key).parents):
+            if folder in files:
+                raise SyncapError(
+                    f"{files[folder]} and the folder of {files[key]} would share the key "
+                    f"'{folder}'. Rename one."
+                )
+    return [Clip(key, path) for key, path in files.items()]

@@ -1,0 +1,114 @@
+"""Running a frozen torch module fast: through ONNX Runtime on a CPU, in torch on CUDA."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from syncap.compute import resolve_device, thread_count
+from syncap.pretrained import derived_folder
+from syncap.progress import log
+from syncap.storage.atomic import atomic
+from syncap.storage.digests import digest, file_digest
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A module with one input, whose rows are independent, and one output or a tuple of them."""
+
+    name: str
+    """Names the compiled file. Change it when `build` comes to compute something else."""
+    files: Sequence[Path]
+    """The weights and the configuration. Their content keys the compiled form."""
+    build: Callable[[], "torch.nn.Module"]
+    """Called only when needed, so it should do its own importing."""
+    shape: tuple[int, ...]
+    """Of one row of the input."""
+    dtype: str = "float32"
+
+
+class Network(Protocol):
+    """A row's outputs do not depend on the other rows, nor on how many there are."""
+
+    batch_size: int
+    """How many rows keep the device busy."""
+
+    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+        """(rows, *shape) → each output, (rows, ...)."""
+
+
+def load_network(graph: Graph, device: str, cuda_batch: int = 64) -> Network:
+    """`graph` in full float32 precision on a device."""
+    device = resolve_device(device)
+    if device == "cpu":
+        return CpuNetwork(exported(graph))
+    return TorchNetwork(graph.build(), device, cuda_batch)
+
+
+def exported(graph: Graph) -> Path:
+    """The graph as an ONNX file for one row, made on first use."""
+    key = digest([file_digest(file) for file in graph.files], graph.shape, graph.dtype)
+    path = derived_folder() / f"{graph.name}-{key}.onnx"
+    if not path.exists():
+        import torch
+
+        log.info("Compiling the %s network for the CPU, once", graph.name)
+        example = torch.from_numpy(np.zeros((1, *graph.shape), graph.dtype))
+        module = graph.build().eval()
+        with atomic(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
+            torch.onnx.export(module, (example,), draft, input_names=["rows"], dynamo=False)
+    return path
+
+
+class CpuNetwork:
+    """One row to a core at a time, which scales better than sharing each layer among the cores."""
+
+    def __init__(self, path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self.batch_size = 8 * thread_count()
+
+    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+        with ThreadPoolExecutor(thread_count()) as pool:
+            return _joined(pool.map(lambda row: self._session.run(None, {"rows": row[None]}), rows))
+
+
+class TorchNetwork:
+    """Batches of one fixed size, so that the same kernels run whatever the number of rows."""
+
+    def __init__(self, module: "torch.nn.Module", device: str, batch_size: int) -> None:
+        self._module = module.eval().to(device)
+        self._device = device
+        self.batch_size = batch_size
+
+    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+        starts = range(0, len(rows), self.batch_size)
+        return _joined(self._run(rows[start : start + self.batch_size]) for start in starts)
+
+    def _run(self, rows: np.ndarray) -> list[np.ndarray]:
+        import torch
+
+        given = torch.tensor(rows, device=self._device)
+        batch = given.new_zeros((self.batch_size, *rows.shape[1:]))
+        batch[: len(rows)] = given
+        # cuDNN's default rounds convolutions to TF32; matrix products are exact by default.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with torch.inference_mode(), exact:
+            outputs = self._module(batch)
+        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+        return [output[: len(rows)].cpu().numpy() for output in outputs]
+
+
+def _joined(batches: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

@@ -1,0 +1,179 @@
+"""Taking the wanted frames of all a file's clips in one pass, decoding as few as is sound."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from syncap.video.clip import Clip
+from syncap.video.container import Unusable, open_video, upright
+from syncap.video.sampling import Sampler
+from syncap.video.timeline import Survey, survey
+
+Frames = Generator[tuple[int, av.VideoFrame], None, None]
+"""Frames with their indices in the file, ascending."""
+
+Outcome = tuple[int, list[np.ndarray] | Unusable]
+"""A clip's number, with its shrunken frames or its fault."""
+
+
+class _Misled(Exception):
+    """The decoder did not give the frames that the packets promised."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads one file. `alive` is called whenever there is progress."""
+
+    path: Path
+    sampler: Sampler[Any]
+    threads: int
+    alive: Callable[[], object]
+
+    def read(self, clips: Sequence[Clip]) -> Iterator[Outcome]:
+        """Each clip's outcome, as soon as its last frame is decoded."""
+        found = survey(self.path, self.alive)
+        waiting = dict(enumerate(clips))
+        if found.timed:
+            with suppress(_Misled):
+                for number, outcome in self._gather(
+                    dict(waiting), found, found.stamps(), lambda wanted: self._sparse(found, wanted)
+                ):
+                    del waiting[number]
+                    yield number, outcome
+            if not waiting:
+                return
+        yield from self._count_then_gather(waiting, found)
+
+    def _count_then_gather(self, clips: Mapping[int, Clip], found: Survey) -> Iterator[Outcome]:
+        """The plain way: a pass to learn the frames' times, and a pass to take the wanted ones.
+
+        For a lone clip the first pass also takes the frames that the packets suggest, which
+        nearly always saves the second.
+        """
+        stamps: list[int | None] = []
+
+        def noting() -> Frames:
+            for index, frame in self._forward():
+                stamps.append(frame.pts)
+                yield index, frame
+
+        first = noting()
+        guess: list[Outcome] = []
+        if len(clips) == 1:
+            borrowed = (frame for frame in first)  # Closing this leaves `first` open.
+            with suppress(_Misled):
+                guess = list(self._gather(clips, found, found.stamps(), lambda _: borrowed))
+        for _ in first:
+            pass
+        if guess and self._picks(clips, found, stamps) == self._picks(clips, found, found.stamps()):
+            yield from guess
+            return
+        try:
+            yield from self._gather(clips, found, stamps, lambda _: self._forward())
+        except _Misled:
+            raise Unusable("unreadable video", "it decodes differently each time") from None
+
+    def _picks(
+        self, clips: Mapping[int, Clip], found: Survey, stamps: Sequence[int | None]
+    ) -> dict[int, list[int] | Unusable]:
+        """The file's frame indices that each clip wants."""
+        times = found.seconds(stamps)
+        picks: dict[int, list[int] | Unusable] = {}
+        for number, clip in clips.items():
+            try:
+                span = found.span(clip, times)
+                picks[number] = [span[index] for index in self.sampler.pick(len(span))]
+            except Unusable as fault:
+                picks[number] = fault
+        return picks
+
+    def _gather(
+        self,
+        clips: Mapping[int, Clip],
+        found: Survey,
+        stamps: Sequence[int | None],
+        decode: Callable[[list[int]], Frames],
+    ) -> Iterator[Outcome]:
+        """Deal decoded frames out to the clips, holding each only until its clips are whole."""
+        ending: dict[int, dict[int, list[int]]] = defaultdict(dict)
+        held_until: dict[int, int] = {}
+        for number, picked in self._picks(clips, found, stamps).items():
+            if isinstance(picked, Unusable):
+                yield number, picked
+                continue
+            last = max(picked)
+            ending[last][number] = picked
+            held_until |= {index: max(last, held_until.get(index, 0)) for index in picked}
+        wanted = sorted(held_until)
+        held: dict[int, np.ndarray] = {}
+        with closing(decode(wanted)) as frames:
+            for index in wanted:
+                frame = next((frame for at, frame in frames if at == index), None)
+                if frame is None:
+                    raise _Misled
+                held[index] = self.sampler.shrink(upright(frame))
+                if index in ending:
+                    for number, picked in ending[index].items():
+                        yield number, [held[at] for at in picked]
+                    held = {at: image for at, image in held.items() if held_until[at] > index}
+
+    def _forward(self) -> Frames:
+        """Every frame that can be decoded. As in a player, a damaged packet is passed over."""
+        with open_video(self.path, self.threads) as (container, stream):
+            index = 0
+            for packet in container.demux(stream):
+                self.alive()
+                if not packet.size and packet.dts is not None:
+                    continue  # A dropped frame, which the decoder would take for the end.
+                with suppress(av.FFmpegError):
+                    for frame in stream.decode(packet):
+                        yield index, frame
+                        index += 1
+
+    def _sparse(self, found: Survey, wanted: list[int]) -> Frames:
+        """The wanted frames, decoding only from the key frame before each.
+
+        The packets in between are read and dropped: a container's own seeking can land
+        elsewhere without saying so.
+        """
+        stamps = sorted(stamp for stamp in found.stamps() if stamp is not None)
+        index_of = {stamps[index]: index for index in wanted}
+        runs = found.runs(set(index_of))
+        with open_video(self.path, self.threads) as (container, stream):
+            packets = enumerate(packet for packet in container.demux(stream) if packet.size)
+            for run in runs:
+                start = found.packets[run.start]
+                for frame in self._decode_run(stream, packets, run, index_of):
+                    if frame.pts == start.pts and not frame.key_frame:
+                        raise _Misled
+                    if frame.pts in index_of:
+                        yield index_of[frame.pts], frame
+
+    def _decode_run(
+        self,
+        stream: av.VideoStream,
+        packets: Iterator[tuple[int, av.Packet]],
+        run: range,
+        wanted: Mapping[int, int],
+    ) -> Iterator[av.VideoFrame]:
+        codec = stream.codec_context
+        try:
+            for position, packet in packets:
+                self.alive()
+                if position < run.start:
+                    continue
+                if codec.name == "h264":  # It marks the frames that no other frame refers to.
+                    codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
+                yield from stream.decode(packet)
+                if position == run[-1]:
+                    break
+            yield from stream.decode(None)
+        except av.FFmpegError:
+            raise _Misled from None
+        codec.flush_buffers()

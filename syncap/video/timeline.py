@@ -1,0 +1,119 @@
+"""When a file's frames are shown. Headers are often wrong, so this comes from the data."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from syncap.video.clip import Clip
+from syncap.video.container import Unusable, open_video
+
+# Here a packet is one frame and carries that frame's own time. In AVI, for one, it does not.
+_TIMED_FORMATS = {"mov", "matroska"}
+_TIMED_CODECS = {"h264", "hevc", "vp9", "av1", "mpeg4", "prores", "mjpeg"}
+_ROUNDING = 1e-6
+
+
+class Packet(NamedTuple):
+    pts: int | None
+    key: bool
+    shown: bool
+    """False for frames that an edit list cuts, which are decoded only for others' sake."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A file's video packets in decoding order, read without decoding them."""
+
+    packets: list[Packet]
+    tick: float
+    """Seconds per unit of `pts`."""
+    rate: float
+    timed: bool
+    """Whether the packets tell the frames' times."""
+    truncated: bool
+
+    def stamps(self) -> list[int | None]:
+        return [packet.pts for packet in self.packets if packet.shown]
+
+    def seconds(self, stamps: Sequence[int | None]) -> list[float]:
+        """Ascending times from the first frame. A raw stream has only its frame rate."""
+        known = sorted(stamp for stamp in stamps if stamp is not None)
+        if len(known) < len(stamps):
+            return [index / self.rate for index in range(len(stamps))]
+        return [(stamp - known[0]) * self.tick for stamp in known]
+
+    def span(self, clip: Clip, times: Sequence[float]) -> range:
+        """The frames from `clip.start` up to `clip.end`, or else the one then on the screen."""
+        if not times:
+            raise Unusable("unreadable video", "no frame can be decoded")
+        duration = times[-1] + max(1 / self.rate, times[-1] / max(len(times) - 1, 1))
+        start = max(clip.start or 0.0, 0.0)
+        if self.truncated and (clip.end is None or clip.end > times[-1]):
+            raise Unusable("truncated video", f"its data breaks off at {times[-1]:.1f} s")
+        if start >= duration or (clip.end is not None and clip.end <= start):
+            end = "the end" if clip.end is None else f"{clip.end:g} s"
+            detail = f"{start:g} s to {end} is no part of its {duration:.2f} s"
+            raise Unusable("times outside the video", detail)
+        first = bisect_left(times, start - _ROUNDING)
+        stop = len(times) if clip.end is None else bisect_left(times, clip.end - _ROUNDING)
+        if first < stop:
+            return range(first, stop)
+        showing = bisect_right(times, start + _ROUNDING) - 1
+        return range(showing, showing + 1)
+
+    def runs(self, wanted: set[int]) -> list[range]:
+        """The stretches of packets, each from a key frame, that yield the frames at `wanted`.
+
+        The first packet is always among them, since it may set up the decoder for the rest.
+        """
+        runs = [range(1)]
+        keys: list[tuple[int, int]] = []
+        for position, (pts, key, _) in enumerate(self.packets):
+            if key and pts is not None:
+                keys.append((position, pts))
+            if pts in wanted:
+                # In an open group, a frame shown before its key frame needs the group before.
+                start = next(at for at, shown in reversed(keys) if shown <= pts)
+                while runs and start <= runs[-1].stop:
+                    start = min(start, runs.pop().start)
+                runs.append(range(start, position + 1))
+        return runs
+
+
+def survey(path: Path, alive: Callable[[], object]) -> Survey:
+    """Read through a file, calling `alive` at each packet."""
+    with open_video(path) as (container, stream):
+        packets, cut, reached = [], False, 0.0
+        for packet in container.demux():
+            alive()
+            if not packet.size:
+                continue
+            if packet.pts is not None:
+                end = packet.pts + (packet.duration or 0)
+                reached = max(reached, end * float(packet.time_base or 0))
+            if packet.stream is stream:
+                packets.append(Packet(packet.pts, packet.is_keyframe, not packet.is_discard))
+                cut = packet.is_corrupt
+        timed = container.format.name.partition(",")[0] in _TIMED_FORMATS
+        promised = (container.duration or 0) / av.time_base if timed else 0
+        return Survey(
+            packets,
+            tick=float(stream.time_base or 0),
+            rate=float(stream.guessed_rate or 25),
+            timed=timed and stream.codec.canonical_name in _TIMED_CODECS and _regular(packets),
+            truncated=cut or reached < 0.9 * promised - 0.5,
+        )
+
+
+def _regular(packets: list[Packet]) -> bool:
+    """Each packet has a time of its own, and no frame is shown before the first key frame."""
+    stamps = [packet.pts for packet in packets if packet.pts is not None]
+    if not packets or len(set(stamps)) < len(packets) or not packets[0].key:
+        return False
+    return all(
+        stamp >= stamps[0] for stamp, packet in zip(stamps, packets, strict=True) if packet.shown
+    )
