@@ -1,0 +1,35 @@
+"""BLEU-4 (Papineni et al. 2002), as the COCO evaluation computes it."""
+
+import numpy as np
+
+from syncap.metrics.sentences import ORDERS, Sentences
+
+
+def bleu_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
+    """(outputs, 10): 4 clipped matches, 4 n-gram totals, the length, the closest reference's."""
+    matched = []
+    for ours, theirs in zip(outputs.ngrams, references.ngrams, strict=True):
+        most = np.zeros_like(ours.count)
+        for here, there in ours.matches(theirs):
+            np.maximum.at(most, here, theirs.count[there])
+        matched.append(np.bincount(ours.sentence, np.minimum(ours.count, most), len(outputs)))
+    totals = [np.maximum(outputs.lengths - offset, 0) for offset in range(ORDERS)]
+    return np.column_stack([*matched, *totals, outputs.lengths, _closest(outputs, references)])
+
+
+def bleu(sums: np.ndarray) -> np.ndarray:
+    """BLEU-4 from 0 to 1, from summed statistics: (..., 10) → (...)."""
+    precisions = (sums[..., :ORDERS] + 1e-15) / (sums[..., ORDERS : 2 * ORDERS] + 1e-9)
+    shortfall = (sums[..., -1] + 1e-9) / (sums[..., -2] + 1e-15)
+    return precisions.prod(axis=-1) ** (1 / ORDERS) * np.exp(np.minimum(1 - shortfall, 0))
+
+
+def _closest(outputs: Sentences, references: Sentences) -> np.ndarray:
+    """The length of the reference that is closest in length; ties go to the shorter."""
+    # On one line, with the clips so far apart that no other clip's reference is ever the nearest.
+    spacing = 2 * max(outputs.lengths.max(), references.lengths.max()) + 1
+    marks = np.sort(references.clip * spacing + references.lengths)
+    points = outputs.clip * spacing + outputs.lengths
+    after = np.searchsorted(marks, points)
+    below, above = marks.take(after - 1, mode="clip"), marks.take(after, mode="clip")
+    return np.where(abs(points - below) <= abs(above - points), below, above) % spacing

@@ -1,0 +1,70 @@
+"""Per-clip statistics, and the bootstrap over clips that turns them into intervals and tests."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+_CELLS_AT_ONCE = 1 << 21
+
+
+def ratio(sums: np.ndarray) -> np.ndarray:
+    """A mean, from its total and its count: (..., 2) → (...). A count of 0 gives NaN."""
+    return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A metric as numbers that add up over clips, and the formula that makes their sum a score."""
+
+    per_clip: np.ndarray
+    """(clips, k)."""
+    formula: Callable[[np.ndarray], np.ndarray] = ratio
+    """(..., k) → (...)."""
+
+    def value(self) -> float:
+        return float(self.formula(self.per_clip.sum(axis=0)))
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        """The paired difference: both sides always see the same resampled clips."""
+        k = self.per_clip.shape[1]
+        return Statistic(
+            np.hstack([self.per_clip, other.per_clip]),
+            lambda sums: self.formula(sums[..., :k]) - other.formula(sums[..., k:]),
+        )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score. With a single clip there is nothing to resample, and the rest is None."""
+
+    value: float
+    interval: tuple[float, float] | None
+    """The central 95% of the resampled scores."""
+    p_value: float | None
+    """Two-sided, for the hypothesis that the score (a paired difference) is 0."""
+
+
+def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> dict[str, Estimate]:
+    """Resample the clips with replacement, alike for every statistic."""
+    columns = np.hstack([statistic.per_clip for statistic in statistics.values()])
+    clips, random = len(columns), np.random.default_rng(seed)
+    step, blocks = max(_CELLS_AT_ONCE // clips, 1), []
+    for start in range(0, resamples, step):
+        draws = random.integers(clips, size=(min(step, resamples - start), clips))
+        blocks.append(np.array([np.bincount(row, minlength=clips) for row in draws]) @ columns)
+    edges = np.cumsum([statistic.per_clip.shape[1] for statistic in statistics.values()])
+    sums = np.split(np.vstack(blocks), edges[:-1], axis=1)
+    return {
+        name: _summary(statistic, statistic.formula(resampled))
+        for (name, statistic), resampled in zip(statistics.items(), sums, strict=True)
+    }
+
+
+def _summary(statistic: Statistic, scores: np.ndarray) -> Estimate:
+    value, scores = statistic.value(), scores[np.isfinite(scores)]
+    if len(statistic.per_clip) < 2 or not len(scores):
+        return Estimate(value, None, None)
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    as_far = np.count_nonzero(abs(scores - value) >= abs(value) - 1e-9)
+    return Estimate(value, (low, high), (1 + int(as_far)) / (1 + len(scores)))

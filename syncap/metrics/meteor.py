@@ -1,0 +1,107 @@
+"""METEOR 1.5 (Denkowski and Lavie 2014).
+
+Its Java program aligns the sentences and picks each output's best reference. Only the closing
+formula is repeated here, so that the bootstrap can apply it to any sum of the statistics.
+"""
+
+import ctypes
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import IO, cast
+
+import numpy as np
+
+from syncap.compute import thread_count
+from syncap.errors import SyncapError
+from syncap.metrics.java import REMEDY, MeteorProgram
+from syncap.metrics.sentences import Sentences
+from syncap.progress import progress
+
+_ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
+_STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphrase
+
+# The program's statistics. Each pair holds the output's count, then the reference's.
+_LENGTHS, _FUNCTION_WORDS, _STAGES, _CHUNKS = slice(0, 2), slice(2, 4), slice(4, 20), 20
+_MATCHES, _WIDTH = slice(21, 23), 23
+
+_OUTPUTS_PER_PROCESS = 5000  # Below this, a further process costs more to start than it saves.
+_MOST_PROCESSES = 4  # Each holds the paraphrase table.
+_PR_SET_PDEATHSIG = 1
+
+
+def meteor_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
+    """(outputs, 23). Words come from `tokenize`, so none holds the protocol's bar or newline."""
+    heads = [" ||| ".join(["SCORE", *map(" ".join, group)]).encode() for group in references.groups]
+    requests = [
+        (heads[clip], " ".join(words).encode())
+        for words, clip in zip(outputs.words, outputs.clip.tolist(), strict=True)
+    ]
+    count = min(thread_count(), _MOST_PROCESSES, 1 + len(requests) // _OUTPUTS_PER_PROCESS)
+    statistics = np.zeros((len(requests), _WIDTH))
+    with tempfile.TemporaryFile() as errors, ExitStack() as stack:
+        answers = [stack.enter_context(_java(requests[k::count], errors)) for k in range(count)]
+        for row in progress(range(len(requests)), "METEOR", "outputs"):
+            answer = answers[row % count].readline()
+            try:
+                statistics[row] = np.array(answer.split(), float).reshape(_WIDTH)
+            except ValueError:
+                errors.seek(0)
+                said = (answer + errors.read(500)).decode(errors="replace").strip()
+                raise SyncapError(
+                    f"METEOR's Java program stopped: {said or 'it may be out of memory'}\n{REMEDY}"
+                ) from None
+    # As the program does: an output that matches a reference in one piece has no fragmentation.
+    whole = (statistics[:, _MATCHES] == statistics[:, _LENGTHS]).all(axis=1)
+    statistics[whole & (statistics[:, _CHUNKS] == 1), _CHUNKS] = 0
+    return statistics
+
+
+def meteor(sums: np.ndarray) -> np.ndarray:
+    """METEOR from 0 to 1, from one output's statistics or their sums: (..., 23) → (...)."""
+    kinds = np.array([_DELTA, 1 - _DELTA])  # content words, function words
+    stages = sums[..., _STAGES].reshape(*sums.shape[:-1], 4, 2, 2)
+    matched = np.einsum("...skt,s,k->...t", stages, _STAGE_WEIGHTS, kinds)
+    function_words = sums[..., _FUNCTION_WORDS]
+    lengths = kinds[0] * (sums[..., _LENGTHS] - function_words) + kinds[1] * function_words
+    with np.errstate(divide="ignore", invalid="ignore"):
+        precision, recall = np.moveaxis(matched / lengths, -1, 0)
+        mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
+        fragmentation = sums[..., _CHUNKS] / sums[..., _MATCHES].mean(axis=-1)
+    return np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA))
+
+
+@contextmanager
+def _java(requests: Sequence[tuple[bytes, bytes]], errors: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The answers of a process that is fed `requests`. It never outlives this process.
+
+    Linux kills it with its parent. Elsewhere it ends when its standard input does.
+    """
+    die_with_parent = None
+    if sys.platform == "linux":
+        die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+    process = subprocess.Popen(
+        MeteorProgram().command("-", "-", "-stdio", "-l", "en", "-norm"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        preexec_fn=die_with_parent,
+    )
+    feeder = threading.Thread(target=_feed, args=(process.stdin, requests), daemon=True)
+    with process, cast(IO[bytes], process.stdout) as answers:
+        try:
+            feeder.start()
+            yield answers
+        finally:
+            process.kill()
+            feeder.join()
+
+
+def _feed(pipe: IO[bytes], requests: Sequence[tuple[bytes, bytes]]) -> None:
+    with suppress(OSError), pipe:  # If the program has stopped, the reader says why.
+        pipe.writelines(b"%b ||| %b\n" % request for request in requests)

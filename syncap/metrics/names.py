@@ -1,0 +1,37 @@
+"""How each metric is shown, in the order of the tables."""
+
+from typing import Literal, NamedTuple
+
+
+class Metric(NamedTuple):
+    label: str
+    better: Literal["lower", "higher"] | None
+    """None for a control, which is read beside another score."""
+    digits: int
+
+
+METRICS = {
+    "ted": Metric("TED", "lower", 2),
+    "ted_strict": Metric("TED, strict", "lower", 2),
+    "ted_second": Metric("TED, second parser", "lower", 2),
+    "cos": Metric("COS", "higher", 3),
+    "log_ppl": Metric("log PPL", "lower", 2),
+    "lsa": Metric("LSA", "higher", 3),
+    "self_cider": Metric("Self-CIDEr", "higher", 3),
+    "bleu4": Metric("BLEU-4", "higher", 2),
+    "meteor": Metric("METEOR", "higher", 2),
+    "rouge_l": Metric("ROUGE-L", "higher", 2),
+    "cider": Metric("CIDEr-D", "higher", 2),
+    "cos_shuffled": Metric("COS, shuffled", None, 3),
+    "cos_gain": Metric("COS − shuffled", "higher", 3),
+    "cider_shuffled": Metric("CIDEr-D, shuffled", None, 2),
+    "cider_gain": Metric("CIDEr-D − shuffled", "higher", 2),
+    "copied": Metric("copied", "lower", 3),
+}
+
+ASPECTS = {
+    "syntax": Metric("syntax", "higher", 3),
+    "semantics": Metric("semantics", "higher", 3),
+    "fluency": Metric("fluency", "higher", 3),
+}
+"""What people rate (SCVC Table II)."""

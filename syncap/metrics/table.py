@@ -1,0 +1,66 @@
+"""Scores as a table for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from syncap.metrics.names import ASPECTS, METRICS
+
+_ARROWS = {"lower": " ↓", "higher": " ↑", None: ""}
+_SHOWN = METRICS | ASPECTS
+
+
+def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
+    """A column for each system, from its scores.json, with the notes and signatures beneath."""
+    lines = [Text("In brackets: the 95% bootstrap interval.", "dim")]
+    lines = lines if any(result.get("intervals") for result in systems.values()) else []
+    remarks = defaultdict(list)
+    for system, result in systems.items():
+        for remark in filter(None, [*result.get("notes", ()), result.get("signature")]):
+            remarks[remark].append(system)
+    for remark, owners in remarks.items():
+        prefix = "" if len(owners) == len(systems) else f"{', '.join(owners)}: "
+        lines.append(Text(prefix + remark, "dim"))
+    return Group(_Columns(systems), *lines)
+
+
+class _Columns:
+    """As many tables, one under another, as it takes to fit the terminal with no number cut."""
+
+    def __init__(self, systems: Mapping[str, Mapping[str, Any]]) -> None:
+        names = [name for name in _SHOWN if any(name in one["scores"] for one in systems.values())]
+        self.labels = [Text(_SHOWN[name].label + _ARROWS[_SHOWN[name].better]) for name in names]
+        self.columns = [
+            [Text(system), *(_cell(name, result) for name in names)]
+            for system, result in systems.items()
+        ]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Table]:
+        room = options.max_width - max(map(len, self.labels), default=0) - 2
+        widest = max((len(cell) for column in self.columns for cell in column), default=0) + 3
+        step = max(room // widest, 1)
+        for start in range(0, len(self.columns), step):
+            columns = self.columns[start : start + step]
+            table = Table("", box=box.SIMPLE_HEAD, pad_edge=False)
+            for header, *_ in columns:
+                table.add_column(header, overflow="fold")
+            for row, label in enumerate(self.labels, 1):
+                table.add_row(label, *(column[row] for column in columns))
+            yield table
+
+
+def _cell(name: str, result: Mapping[str, Any]) -> Text:
+    if name not in result["scores"]:
+        return Text("–", "dim")
+    form = f"z.{_SHOWN[name].digits}f"
+    cell = Text(f"{result['scores'][name]:{form}}".rjust(6))
+    if interval := result.get("intervals", {}).get(name):
+        cell.append(f" [{interval[0]:{form}}, {interval[1]:{form}}]", "dim")
+    if (p_value := result.get("p_values", {}).get(name)) is not None:
+        cell.append(f" p={p_value:.3f}", "bold" if p_value < 0.05 else "dim")
+    return cell
