@@ -58,6 +58,18 @@ class Batch(NamedTuple):
     captions: Sentences | None = None
     exemplars: Sentences | None = None
 
+    def given_captions(self) -> Sentences:
+        """The captions, which training needs."""
+        if self.captions is None:
+            raise ValueError("this batch has no captions")
+        return self.captions
+
+    def given_exemplars(self) -> Sentences:
+        """The exemplars, which a network that imitates them needs."""
+        if self.exemplars is None:
+            raise ValueError("this batch has no exemplars")
+        return self.exemplars
+
 
 @dataclass(frozen=True)
 class Sizes:

@@ -1,0 +1,57 @@
+"""Additive attention (Bahdanau et al. 2015), as Yao et al. 2015 apply it to frames."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from models.interface import Tensors
+from models.layers import real_steps
+
+MASKED = -1e4
+"""The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
+
+
+class Memory(NamedTuple):
+    """A sequence made ready to attend over. Its keys are projected once, not at each step."""
+
+    values: Tensor
+    """(rows, steps, value width)"""
+    keys: Tensor
+    """(rows, steps, attention width)"""
+    bias: Tensor
+    """(rows, steps): added to the scores; `MASKED` at padding."""
+
+    def named(self, name: str) -> Tensors:
+        """As entries of a context."""
+        return {f"{name}.{part}": tensor for part, tensor in zip(self._fields, self, strict=True)}
+
+    @classmethod
+    def of(cls, context: Tensors, name: str) -> "Memory":
+        """The inverse of `named`."""
+        return cls(*(context[f"{name}.{part}"] for part in cls._fields))
+
+
+def padding_bias(values: Tensor, lengths: Tensor) -> Tensor:
+    """(rows, steps): 0 at the real steps of `values` (rows, steps, ·) and `MASKED` at the rest."""
+    return (~real_steps(lengths, values.shape[1])).to(values.dtype) * MASKED
+
+
+class Attention(nn.Module):
+    """Att(h, H) = Σᵢ softmaxᵢ(wᵀ tanh(W h + U Hᵢ + b)) Hᵢ."""
+
+    def __init__(self, query_width: int, value_width: int, width: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(query_width, width, bias=False)
+        self.key = nn.Linear(value_width, width)
+        self.score = nn.Parameter(torch.empty(width).uniform_(-(width**-0.5), width**-0.5))
+
+    def remember(self, values: Tensor, lengths: Tensor) -> Memory:
+        """Prepare `values` (rows, steps, value width) of the given `lengths` (rows,)."""
+        return Memory(values, self.key(values), padding_bias(values, lengths))
+
+    def forward(self, query: Tensor, memory: Memory) -> Tensor:
+        """From `query` (rows, query width), the summary (rows, value width)."""
+        scores = (memory.keys + self.query(query).unsqueeze(1)).tanh_() @ self.score
+        weights = (scores + memory.bias).softmax(1)
+        return torch.bmm(weights.unsqueeze(1), memory.values).squeeze(1)

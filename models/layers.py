@@ -1,0 +1,97 @@
+"""What the networks share: feature projection, teacher forcing and the sentence loss."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from models.interface import END, PAD, START, Tensors
+
+Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
+"""One recurrent step: (input, context, state) to (output, next state)."""
+
+
+def skips_padding(tensor: Tensor) -> bool:
+    """Whether leaving padding out pays. A GPU loses more by the added launches and waits."""
+    return not tensor.is_cuda
+
+
+def real_steps(lengths: Tensor, steps: int) -> Tensor:
+    """(rows, steps): true before each row's length."""
+    return torch.arange(steps, device=lengths.device) < lengths[:, None]
+
+
+def mean_over_steps(values: Tensor, lengths: Tensor) -> Tensor:
+    """(rows, steps, width) to (rows, width), ignoring padding."""
+    weights = real_steps(lengths, values.shape[1]).to(values.dtype) / lengths.clamp(min=1)[:, None]
+    return (weights[:, None] @ values)[:, 0]
+
+
+def take(tensors: Tensors, rows: Tensor | slice) -> Tensors:
+    """The given rows of every tensor."""
+    if isinstance(rows, slice):
+        return {name: tensor[rows] for name, tensor in tensors.items()}
+    return {name: tensor.index_select(0, rows) for name, tensor in tensors.items()}
+
+
+def teacher_forcing(words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Inputs that begin with START and targets that end with END, both (rows, words + 1)."""
+    targets = F.pad(words, (0, 1), value=PAD).scatter(1, lengths[:, None], END)
+    return F.pad(words, (1, 0), value=START), targets
+
+
+def sentence_loss(project: Callable[[Tensor], Tensor], hidden: Tensor, targets: Tensor) -> Tensor:
+    """Each row's −log P(targets), (rows,), from `hidden` (rows, steps, width) through `project`."""
+    hidden, wanted = hidden.flatten(0, 1), targets.flatten()
+    places = torch.arange(len(wanted), device=wanted.device)
+    if skips_padding(hidden):
+        places = places[wanted != PAD]
+    logits = project(hidden.index_select(0, places))
+    losses = F.cross_entropy(logits, wanted[places], ignore_index=PAD, reduction="none")
+    return losses.new_zeros(len(wanted)).index_copy(0, places, losses).view_as(targets).sum(1)
+
+
+def unroll(
+    advance: Advance, inputs: Tensor, lengths: Tensor, context: Tensors, state: Tensors
+) -> Tensor:
+    """The outputs (rows, steps, ·) of a recurrence over `inputs` (rows, steps, ·).
+
+    On a CPU, rows leave as they end. Outputs past a row's length are finite and mean nothing.
+    """
+    rows, steps = inputs.shape[:2]
+    outputs = []
+    if not skips_padding(inputs):
+        for step_input in inputs.unbind(1):
+            output, state = advance(step_input, context, state)
+            outputs.append(output)
+        return torch.stack(outputs, 1)
+
+    order = lengths.argsort(descending=True, stable=True)
+    running = real_steps(lengths[order], steps).T
+    places = (order * steps + torch.arange(steps, device=order.device)[:, None])[running]
+    counts = [count for count in running.sum(1).tolist() if count]
+    context, state, held = take(context, order), take(state, order), rows
+    for step_input in inputs.flatten(0, 1).index_select(0, places).split(counts):
+        if len(step_input) < held:
+            held = len(step_input)
+            context, state = take(context, slice(held)), take(state, slice(held))
+        output, state = advance(step_input, context, state)
+        outputs.append(output)
+    packed = torch.cat(outputs)
+    padded = packed.new_zeros(rows * steps, *packed.shape[1:]).index_copy_(0, places, packed)
+    return padded.unflatten(0, (rows, steps))
+
+
+class FeatureProjection(nn.Module):
+    """Standardise each feature vector, so that any backbone's scale will do, and project it."""
+
+    def __init__(self, features: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.linear = nn.Linear(features, width)
+
+    def forward(self, values: Tensor) -> Tensor:
+        """(..., features) to (..., width)."""
+        values = values.to(self.linear.weight.dtype)
+        return self.linear(self.dropout(F.layer_norm(values, values.shape[-1:])))

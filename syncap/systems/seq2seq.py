@@ -1,0 +1,34 @@
+"""The conventional captioner that SCVC is compared with (SCVC §4.4)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from syncap.settings.fields import setting
+from syncap.systems.base import System
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Sizes
+    from syncap.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Seq2Seq(System):
+    """Yao et al.'s attention LSTM: one caption for a clip, whatever the exemplar."""
+
+    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    streams: tuple[str, ...] = setting(("frames",), "The feature streams that it attends over.")
+    width: int = setting(256, "The width of the embeddings and of the LSTM.", low=4, high=4096)
+    dropout: float = setting(0.5, "Dropout on the features and the output.", low=0, high=0.95)
+
+    def reads(self) -> tuple[str, ...]:
+        return self.streams
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        from models import seq2seq
+
+        return seq2seq.Seq2Seq(sizes, self.streams, self.width, self.dropout)
