@@ -5,6 +5,7 @@ from typing import Literal
 
 from syncap.pretrained import Part
 from syncap.settings.fields import setting
+from syncap.video.settings import timm_part
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,12 @@ class FlowSettings:
     )
     stored_size: int = setting(
         128,
-        "Height at which snippets are stored, at most `size`. The paper's is 256.",
+        "Height at which snippets are stored, or `size` if that is less. The paper's is 256.",
         low=32,
         high=512,
     )
     timeout: float = setting(
-        300.0, "Seconds that decoding one clip may take.", low=0.1, affects="nothing"
+        60.0, "As `[frames] timeout`, for this stage.", low=0.1, high=86_400, affects="nothing"
     )
 
     def parts(self) -> tuple[Part, ...]:
@@ -57,10 +58,9 @@ class MotionSettings:
     learning_rate: float = setting(3e-4, "AdamW's peak rate for the backbones.", low=0, high=1)
     dropout: float = setting(0.7, "Dropout before each network's head.", low=0, high=0.95)
     flip: bool = setting(
-        True,
-        "Mirror half of the training clips. Clips whose motion class names left or right never are.",
+        True, "Mirror half of the training views, unless a clip's class says left or right."
     )
     seed: int = setting(0, "Seeds the heads, the order of the clips and their crops.", low=0)
 
     def parts(self) -> tuple[Part, ...]:
-        return (Part(self.model, "[motion] model"),)
+        return (timm_part(self.model, "[motion] model"),)

@@ -54,12 +54,12 @@ class ObjectSettings:
     )
     frames: int = setting(5, "Frames searched in each clip.", low=1, high=64)
     size: int = setting(
-        384, "Short side of a 4:3 frame as the detector sees it, in pixels.", low=64, high=1024
+        384, "Height of the 4:3 canvas that frames are fitted into, in pixels.", low=64, high=1024
     )
     threshold: float = setting(0.5, "The least score of a region that is kept.", low=0, high=1)
     regions: int = setting(10, "The most regions kept in a frame.", low=1, high=100)
     timeout: float = setting(
-        300.0, "Seconds that decoding one clip may take.", low=0.1, affects="nothing"
+        60.0, "As `[frames] timeout`, for this stage.", low=0.1, high=86_400, affects="nothing"
     )
 
     def parts(self) -> tuple[Part | FasterRcnnWeights]:

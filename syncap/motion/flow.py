@@ -1,0 +1,111 @@
+"""The flow stage: TSN's snippets of warped optical flow, computed only where they are sampled."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from syncap.compute import thread_count
+from syncap.motion.camera import camera_motion, steadied
+from syncap.motion.settings import FlowSettings
+from syncap.motion.snippets import FLOWS, REFERENCE_HEIGHT, encode, file_rows, frame_size, quantise
+from syncap.storage.features import Arrays
+from syncap.storage.rejects import Reject
+from syncap.video.clip import Clip
+from syncap.video.decoding import decode_clips
+
+Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Two grey frames (H, W) → the flow (H, W, 2) from the first to the second, in pixels."""
+
+
+def _dis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    return solver.calc(first, second, None)  # type: ignore[call-overload]
+
+
+def _tvl1(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    from syncap.motion.tvl1 import tvl1_flow
+
+    return tvl1_flow(first, second)
+
+
+SOLVERS: dict[str, Solver] = {"dis": _dis, "tvl1": _tvl1}
+
+
+def warped_flow(
+    first: np.ndarray, second: np.ndarray, solve: Solver
+) -> tuple[np.ndarray, np.ndarray]:
+    """The flow (H, W, 2) that the camera's motion does not explain, and its `MEASURES`.
+
+    Displacements are in pixels of a 340×256 frame, whatever the size of these frames.
+    """
+    homography = camera_motion(first, second)
+    steady = second if homography is None else steadied(first, second, homography)
+    flow = solve(first, steady)
+    followed = cv2.remap(
+        steady, _grid(first.shape) + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )  # type: ignore[call-overload]
+    residuals = [cv2.norm(first, i, cv2.NORM_L1) / first.size for i in (second, steady, followed)]
+    flow *= REFERENCE_HEIGHT / len(first)
+    displacement = np.abs(flow.view(np.complex64)).mean()
+    return flow, np.array([homography is None, *residuals, displacement])
+
+
+@cache
+def _grid(shape: tuple[int, int]) -> np.ndarray:
+    return np.dstack(tuple(np.indices(shape, np.float32)[::-1]))
+
+
+@dataclass(frozen=True)
+class SnippetSampler:
+    """Turns a clip into its snippets, inside a decoder's process."""
+
+    settings: FlowSettings
+
+    def pick(self, n: int) -> list[int]:
+        """Six frames in a row for each snippet. A shorter clip holds its last frame."""
+        segments, each = self.settings.segments, self.settings.snippets
+        places = [
+            (s + (0.5 + k / each) % 1) / segments for s in range(segments) for k in range(each)
+        ]
+        starts = [int(place * max(n - FLOWS, 0)) for place in places]
+        return [min(start + step, n - 1) for start in starts for step in range(FLOWS + 1)]
+
+    def shrink(self, image: np.ndarray) -> np.ndarray:
+        return cv2.resize(image, frame_size(self.settings.size), interpolation=cv2.INTER_AREA)
+
+    def finish(self, images: list[np.ndarray]) -> Arrays:
+        cv2.setNumThreads(1)  # The cores are shared out among the decoders.
+        runs = [images[start : start + FLOWS + 1] for start in range(0, len(images), FLOWS + 1)]
+        frames, flows, measures = zip(*map(self._snippet, runs), strict=True)
+        segments = np.arange(len(runs)) // self.settings.snippets
+        streams = {
+            "rgb": file_rows(frames),
+            "flow": file_rows(flows),
+            "snippets": np.column_stack([segments, measures]).astype(np.float32),
+        }
+        return {name: (rows, len(runs)) for name, rows in streams.items()}
+
+    def _snippet(self, run: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        size = frame_size(min(self.settings.stored_size, self.settings.size))
+        stored = partial(cv2.resize, dsize=size, interpolation=cv2.INTER_AREA)
+        greys = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in run]
+        pairs = [warped_flow(*pair, SOLVERS[self.settings.method]) for pair in pairwise(greys)]
+        fields = [field for flow, _ in pairs for field in cv2.split(quantise(stored(flow)))]
+        measures = np.mean([measured for _, measured in pairs], axis=0)
+        return encode(stored(run[0])), encode(np.concatenate(fields)), measures
+
+
+def flow_extractor(
+    settings: FlowSettings, device: str
+) -> Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]:
+    """Gives the streams `rgb`, `flow` and `snippets`. Flow runs on the cores, whatever `device`."""
+    return partial(
+        decode_clips,
+        sampler=SnippetSampler(settings),
+        timeout=settings.timeout,
+        workers=thread_count(),
+    )

@@ -1,0 +1,81 @@
+"""A fine-tuned TSN and its folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from models.tsn import Reading, consensus, two_streams
+from syncap.compute import resolve_device
+from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
+from syncap.motion.views import View, centre_view, stacked, view_batches
+from syncap.storage.features import Arrays
+from syncap.training.checkpoint import read_tensors, write_tensors
+
+WEIGHTS = "weights.safetensors"
+READING_BATCH = 16
+
+
+def repeatable() -> AbstractContextManager[None]:
+    """On CUDA, only convolutions that give the same result each time."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=True)
+
+
+@dataclass(frozen=True)
+class Tsn:
+    """The two networks, with the timm architecture and the crop that they were trained at."""
+
+    networks: nn.ModuleDict
+    architecture: str
+    crop: int
+    classes: Sequence[str]
+
+    @classmethod
+    def load(cls, folder: Path, device: str) -> "Tsn":
+        weights, facts = read_tensors(folder / WEIGHTS)
+        networks = two_streams(facts["architecture"], FIELDS, len(facts["classes"]), dropout=0)
+        networks.load_state_dict(weights)
+        networks.to(resolve_device(device))
+        return cls(networks, facts["architecture"], facts["crop"], facts["classes"])
+
+    def save(self, folder: Path) -> None:
+        facts = {"architecture": self.architecture, "crop": self.crop, "classes": self.classes}
+        write_tensors(self.networks.state_dict(), folder / WEIGHTS, **facts)
+
+    def __call__(self, views: View) -> dict[str, Reading]:
+        """Each network's reading of a batch of views."""
+        device = next(self.networks.parameters()).device
+        return {
+            name: network(torch.from_numpy(views[name]).to(device))
+            for name, network in self.networks.items()
+        }
+
+    def predict(self, arrays: Arrays) -> Arrays:
+        """The streams `motion` and `actions` of a clip, from the flow stage's."""
+        return streams_of(self._read(stacked([centre_view(Snippets(arrays), self.crop)]))[0])
+
+    def read(self, flow: SnippetFolder, clip_ids: Sequence[str]) -> Iterator[dict[str, Reading]]:
+        """Each network's reading of each clip's central snippets, without the batch's axis."""
+        for _, views in view_batches(
+            lambda clip_id: centre_view(flow[clip_id], self.crop), clip_ids, READING_BATCH
+        ):
+            yield from self._read(views)
+
+    def _read(self, views: View) -> list[dict[str, Reading]]:
+        self.networks.eval()
+        with torch.no_grad(), repeatable():
+            readings = {name: (r.logits.cpu(), r.features.cpu()) for name, r in self(views).items()}
+        return [
+            {name: Reading(logits[i], features[i]) for name, (logits, features) in readings.items()}
+            for i in range(len(views["spatial"]))
+        ]
+
+
+def streams_of(readings: dict[str, Reading]) -> Arrays:
+    """`motion` (segments, spatial + temporal width) and `actions` (1, classes), which is M."""
+    motion = torch.cat([reading.features for reading in readings.values()], dim=1)
+    actions = consensus({name: reading.logits for name, reading in readings.items()}).softmax(0)
+    return {"motion": (motion.numpy(), len(motion)), "actions": (actions[None].numpy(), 1)}

@@ -1,0 +1,83 @@
+"""The object stage (LSTM-CSS, section 2.1.2): the embedding O and the local constraints C."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from syncap.compute import thread_count
+from syncap.objects.canvas import CanvasSampler
+from syncap.objects.classes import CLASSES, ID_COUNT, IDS
+from syncap.objects.detectors import DETECTORS
+from syncap.objects.settings import ObjectSettings
+from syncap.runtime import Network
+from syncap.storage.features import Arrays, padded
+from syncap.storage.rejects import Reject
+from syncap.video.batching import through_network
+from syncap.video.clip import Clip
+from syncap.video.decoding import decode_clips
+
+
+@dataclass(frozen=True)
+class ObjectExtractor:
+    """Gives the streams `objects`, `regions` and `boxes`."""
+
+    settings: ObjectSettings
+    sampler: CanvasSampler
+    detector: Network
+    decoders: int
+
+    @property
+    def facts(self) -> dict[str, dict[str, object]]:
+        return {"objects": {"classes": CLASSES}}
+
+    def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
+        filled: dict[Clip, np.ndarray] = {}
+
+        def canvases() -> Iterator[tuple[Clip, np.ndarray | Reject]]:
+            for clip, decoded in decode_clips(
+                clips, self.sampler, timeout=self.settings.timeout, workers=self.decoders
+            ):
+                if isinstance(decoded, Reject):
+                    yield clip, decoded
+                else:
+                    filled[clip] = decoded[1]
+                    yield clip, decoded[0]
+
+        for clip, found in through_network(self.detector, canvases()):
+            if isinstance(found, Reject):
+                yield clip, found
+            else:
+                yield clip, object_streams(found[0], filled[clip], self.settings)
+
+
+def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettings) -> Arrays:
+    """A clip's streams from a detector's regions, and the share (frames, 2) of the canvas in use.
+
+    `objects` (1, 80) is O: each class's best probability in any frame. `regions` (frames, width)
+    is the mean feature of each frame's regions, or the whole frame's where none is kept; its
+    mean is C. A row of `boxes` is the frame's number, the class's, the score and the corners.
+    """
+    corners, probabilities, features = np.split(found, [4, 4 + ID_COUNT], axis=2)
+    probabilities = probabilities[..., IDS]
+    regions, boxes = [], []
+    for frame, scores in enumerate(probabilities.max(2)):
+        ranked = np.argsort(-scores, kind="stable")[: settings.regions]
+        kept = ranked[scores[ranked] > settings.threshold]
+        regions.append(features[frame, kept].mean(0) if len(kept) else features[frame, -1])
+        inside = (corners[frame, kept] / np.tile(filled[frame], 2)).clip(0, 1)
+        labels = probabilities[frame, kept].argmax(1)
+        boxes.append(np.column_stack([np.full(len(kept), frame), labels, scores[kept], inside]))
+    return {
+        "objects": (probabilities.max((0, 1))[None], 1),
+        "regions": padded(np.stack(regions), settings.frames),
+        "boxes": padded(np.vstack(boxes, dtype=np.float32), settings.frames * settings.regions),
+    }
+
+
+@cache
+def object_extractor(settings: ObjectSettings, device: str) -> ObjectExtractor:
+    sampler = CanvasSampler(settings.frames, settings.size)
+    detector = DETECTORS[settings.detector](settings.parts()[0].fetch(), sampler.shape, device)
+    return ObjectExtractor(settings, sampler, detector, decoders=max(1, thread_count() // 2))
