@@ -10,7 +10,6 @@ import pyarrow as pa
 from syncap.errors import SyncapError
 from syncap.metrics.outputs import tokenized
 from syncap.metrics.scorecard import Scorecard
-from syncap.metrics.sentences import Sentences
 from syncap.metrics.settings import MetricSettings
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tables import read_table, write_table
@@ -60,19 +59,11 @@ def evaluate(
         )
     card.add_cos(words)
     card.add_copied(rows["exemplar"])
-    if training:
-        card.add_diversity(Sentences.grouped(map(tokenized, training)), "train")
-    else:
-        card.add_diversity(card.references, "references")
+    card.add_diversity(training)
     card.add_coco()
     card.add_fluency(device)
 
-    clips = len(card.clip_ids)
-    card.signature["clips"] = f"{clips}/{test_clips}"
-    if clips < test_clips:
-        card.notes.append(f"The scores cover {clips} of the {test_clips} test clips.")
-    coverage = {"clips": clips, "test_clips": test_clips, "outputs": len(table)}
-    scores = {**card.summary(signature), "coverage": coverage, STAMP_KEY: stamp()}
+    scores = {**card.summary(signature, test_clips), STAMP_KEY: stamp()}
     (out / "scores.json").write_text(json.dumps(scores, indent=1, allow_nan=False))
 
     columns = {name: table[name] for name in ("clip_id", "exemplar", "caption")}

@@ -1,6 +1,6 @@
 """One system's scores in the making. Each `add_` method measures one family of metrics."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ class Scorecard:
         self.statistics: dict[str, Statistic] = {}
         self.rows: dict[str, np.ndarray] = {}
         """Each output's own score by metric; NaN where it was not measured."""
-        self.signature = {"clips": str(len(numbers)), "outputs": str(len(clip))}
+        self.signature: dict[str, str] = {}
         self.notes: list[str] = []
         if empty := self.outputs.words.count(()):
             self.notes.append(f"{empty} of {len(clip)} outputs hold no word.")
@@ -112,8 +112,11 @@ class Scorecard:
                 "or exemplar has no parse: it is over-long, or the exemplar holds no word."
             )
 
-    def add_diversity(self, documents: Sentences, source: str) -> None:
-        """LSA and Self-CIDEr, with the document frequencies of `documents`, named `source`."""
+    def add_diversity(self, training: Iterable[Sequence[str]]) -> None:
+        """LSA and Self-CIDEr. `training`: each training clip's captions, for document frequencies.
+
+        Where there are none the references serve, and the signature says so.
+        """
         outputs = self.outputs
         if len(outputs.words) == len(self.clip_ids):
             self.notes.append("LSA and Self-CIDEr are left out: they need two outputs for a clip.")
@@ -125,11 +128,13 @@ class Scorecard:
             self.notes.append(
                 f"Diversity is of each clip's first {diversity.MOST_OUTPUTS} outputs."
             )
+        documents = Sentences.grouped(map(tokenized, training))
+        cider = Cider(documents or self.references)
         lsa = diversity.lsa(outputs.distinct, outputs.repeats)
-        self_cider = diversity.self_cider(outputs.distinct, outputs.repeats, Cider(documents))
+        self_cider = diversity.self_cider(outputs.distinct, outputs.repeats, cider)
         self.statistics["lsa"] = Statistic(_total_and_count(lsa))
         self.statistics["self_cider"] = Statistic(_total_and_count(self_cider))
-        self.signature["self_cider_df"] = source
+        self.signature["self_cider_df"] = "train" if documents else "references"
 
     def add_fluency(self, device: str) -> None:
         """`log_ppl` on a sample that hashes of ids choose: the same draws for every system."""
@@ -152,11 +157,15 @@ class Scorecard:
                 f"over {MOST_PIECES} word pieces long."
             )
 
-    def summary(self, signature: Mapping[str, str]) -> dict[str, Any]:
-        """Scores, intervals, notes, and a signature that begins with the caller's entries."""
+    def summary(self, signature: Mapping[str, str], test_clips: int) -> dict[str, Any]:
+        """The content of scores.json. Its signature begins with the caller's entries."""
+        clips, outputs = len(self.clip_ids), len(self.outputs.words)
+        partial = [f"The scores cover {clips} of {test_clips} clips."] if clips < test_clips else []
         found = self._estimates(self.statistics)
         entries = {
             **signature,
+            "clips": f"{clips}/{test_clips}",
+            "outputs": str(outputs),
             **self.signature,
             "bootstrap": str(self.settings.resamples),
             "seed": str(self.settings.seed),
@@ -166,7 +175,8 @@ class Scorecard:
             "scores": {name: score.value for name, score in found.items()},
             "intervals": {name: score.interval for name, score in found.items() if score.interval},
             "signature": "|".join(f"{key}:{value}" for key, value in entries.items()),
-            "notes": self.notes,
+            "coverage": {"clips": clips, "test_clips": test_clips, "outputs": outputs},
+            "notes": [*self.notes, *partial],
         }
 
     def compared_with(self, other: "Scorecard") -> dict[str, Estimate]:

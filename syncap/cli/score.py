@@ -1,0 +1,105 @@
+"""`syncap score`: the pipeline's metrics for anyone's captions."""
+
+import argparse
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+from syncap.metrics.java import MeteorProgram
+from syncap.metrics.settings import MetricSettings
+from syncap.settings.fields import updated
+from syncap.syntax.settings import SyntaxSettings
+from syncap.words.settings import WordSettings
+
+# For each section of the settings: its options here, and the settings that they stand for.
+_OPTIONS: dict[type, dict[str, str]] = {
+    MetricSettings: {field.name: field.name for field in dataclasses.fields(MetricSettings)},
+    WordSettings: {"glove": "glove", "word_model": "model"},
+    SyntaxSettings: {"parser": "parser", "parser_models": "models", "max_words": "max_words"},
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results",
+        type=Path,
+        help="COCO results JSON, or a table with the columns clip_id and caption; "
+        "with a column exemplar too, every metric is computed",
+    )
+    parser.add_argument(
+        "references",
+        type=Path,
+        nargs="+",
+        help="COCO annotations, or annotations in any layout that a run reads",
+    )
+    parser.add_argument(
+        "--against", type=Path, metavar="RESULTS", help="a second file, for a paired test"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
+    parser.add_argument(
+        "--several", action="store_true", help="allow several captions a clip without exemplars"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="compute cos and log_ppl without exemplars too"
+    )
+    parser.add_argument("--second-parser", action="store_true", help="compute ted_second too")
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    for section, options in _OPTIONS.items():
+        fields = {field.name: field for field in dataclasses.fields(section)}
+        for option, name in options.items():
+            default = "" if fields[name].default is None else f" (default: {fields[name].default})"
+            parser.add_argument(
+                f"--{option.replace('_', '-')}",
+                metavar="VALUE",
+                help=fields[name].metadata["help"].replace("%", "%%") + default,
+            )
+
+
+def run(args: argparse.Namespace) -> None:
+    from syncap.metrics.files import read_references, read_results
+    from syncap.metrics.scoring import Scoring
+
+    metrics, words, syntax = (_section(section, args) for section in _OPTIONS)
+    references = read_references(args.references)
+    paths = filter(None, [args.results, args.against])
+    files = [read_results(path, references, args.several) for path in paths]
+    if metrics.uses_meteor():
+        MeteorProgram().fetch()
+    scoring = Scoring(references, metrics, words, syntax, args.second_parser, args.all, args.device)
+    results = scoring.compare(*files) if args.against else [scoring.score(files[0])]
+    if args.json:
+        _print_json(results)
+    else:
+        _print_table(_titles([file.path for file in files]), results)
+
+
+def _section(section: type, args: argparse.Namespace) -> Any:
+    given = {name: getattr(args, option) for option, name in _OPTIONS[section].items()}
+    return updated(section(), {key: text for key, text in given.items() if text}, "score:")
+
+
+def _titles(paths: list[Path]) -> list[str]:
+    """The shortest names that tell the files apart."""
+    for titles in ([path.name for path in paths], [str(path) for path in paths]):
+        if len({*titles, "difference"}) > len(paths):
+            return [*titles, "difference"]
+    return ["first", "second", "difference"]
+
+
+def _print_json(results: list[dict[str, Any]]) -> None:
+    """The scores stand at the top level. Notes go to standard error too, to be seen in a pipe."""
+    from syncap.progress import log
+
+    first, *others = ({**result.pop("scores"), **result} for result in results)
+    for note in first["notes"]:
+        log.warning("%s", note)
+    print(json.dumps(first | dict(zip(("against", "difference"), others, strict=False)), indent=1))
+
+
+def _print_table(titles: list[str], results: list[dict[str, Any]]) -> None:
+    from rich.console import Console
+
+    from syncap.metrics.table import score_table
+
+    Console().print(score_table(dict(zip(titles, results, strict=False))))
