@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
-_TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs"}
+_TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs", "trained", "imitates"}
 
 
 class Needs(NamedTuple):
@@ -45,7 +45,9 @@ class System:
     imitates: ClassVar[bool] = False
     """Whether it writes each caption in the form of an exemplar."""
     parses: ClassVar[bool] = False
-    """Whether `decode` reads the exemplars' trees, or uses the parser."""
+    """Whether `decode` reads the exemplars' trees."""
+    extends: ClassVar[str | None] = None
+    """The system whose `[system.NAME]` keys it inherits, so that the two share a training."""
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own defaults for the keys of `[train]`."""
 
@@ -77,11 +79,14 @@ class System:
         return model.search(batch, self.beam, self.max_words)
 
     def trained_as(self) -> System:
-        """The system without what only changes decoding. Training sees, and validates, this one."""
+        """The system without what only changes decoding. Training sees, and validates, this one.
+
+        A subclass counts as its parent if it overrides `decode`, and nothing that training uses.
+        """
         values = {name: getattr(self, name) for name in values_of(self, "result")}
         for kind in type(self).__mro__:
             own = vars(kind).keys()
-            if own & _TRAINING_HOOKS or own & values.keys() or own & {"trained", "imitates"}:
+            if "decode" not in own or own & _TRAINING_HOOKS or own & values.keys():
                 break
         return dataclasses.replace(kind(**values), beam=1)
 

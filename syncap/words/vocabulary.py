@@ -20,6 +20,7 @@ SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")
 """In the order of the ids in `models.interface`."""
 _UNKNOWN = SPECIALS.index("<unknown>")
 _KINDS = ("words", "characters", "tags", "syntax")
+_POS_WORDS = pa.schema({"pos": "string", "word": "string", "count": "i8", "caption_count": "i8"})
 _LEAST_TAG_SHARE = 0.05
 """A word joins a tag's pool only with this share of its uses: the rest are mostly parser slips."""
 
@@ -127,7 +128,7 @@ def build_vocabulary(captions: Path, exemplars: Path, settings: WordSettings, ou
     pooled = [
         {"pos": tag, "word": word, "count": count, "caption_count": in_captions[tag, word]}
         for (tag, word), count in sorted(in_all.items(), key=lambda x: (x[0][0], -x[1], x[0][1]))
-        if count >= max(settings.min_count, _LEAST_TAG_SHARE * counts[word])
+        if count >= max(settings.pool_min_count, _LEAST_TAG_SHARE * counts[word])
     ]
     found = load_vectors(settings, words)
     vectors = np.zeros((len(SPECIALS) + len(words), found.matrix.shape[1]), np.float32)
@@ -140,7 +141,7 @@ def build_vocabulary(captions: Path, exemplars: Path, settings: WordSettings, ou
         tags=Symbols([*SPECIALS, *sorted(_totals(in_all, 0))]),
         syntax=Symbols([*SPECIALS, *sorted(syntax)]),
         caption_words=len(SPECIALS) + len(first),
-        pos_words=pa.Table.from_pylist(pooled),
+        pos_words=pa.Table.from_pylist(pooled, _POS_WORDS),
         vectors=vectors,
     ).save(out)
 

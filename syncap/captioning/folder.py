@@ -1,0 +1,130 @@
+"""Model folders: all that captioning needs, as data. Nothing here imports torch."""
+
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from syncap.captioning.recipe import Recipe
+from syncap.errors import SyncapError
+from syncap.progress import log
+from syncap.settings.fields import values_of
+from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
+from syncap.systems.base import System
+from syncap.systems.registry import SYSTEMS, reference, restore
+
+MODEL = "model.json"
+TRAINING = "training.json"
+WEIGHTS = "weights.safetensors"
+LEARNT = "learnt"
+_PARSER = "parser"
+_PREFERRED = ("scvc_guided", "scvc", "gfn", "template")
+
+
+@dataclass(frozen=True)
+class Description:
+    """What model.json says."""
+
+    folder: Path
+    name: str
+    base: str
+    """A packaged system's name, or a user's `file.py:Class`."""
+    settings: Mapping[str, Any]
+    imitates: bool
+    trained: bool
+    recipe: Recipe
+
+    def system(self, code: str | None = None) -> System:
+        """The folder's system. A user's class is run only from the file that `code` names."""
+        if code is None and self.base not in SYSTEMS:
+            raise SyncapError(
+                f"{self.folder} was trained with code that is not part of syncap ({self.base}), "
+                "and a model folder never runs code by itself. If you trust that file, name it: "
+                f"--code path/to/{self.base} (in Python, code=; in a configuration, base =)."
+            )
+        return restore(code or self.base, self.settings)
+
+
+def package(
+    trained: Path | None,
+    name: str,
+    system: System,
+    recipe: Recipe,
+    parts: Mapping[str, Path],
+    out: Path,
+) -> None:
+    """Write the model folder. `trained` may be what `train` wrote, or another model folder."""
+    if trained:
+        left_out = shutil.ignore_patterns(".*", MODEL, _PARSER, *parts)
+        shutil.copytree(trained, out, ignore=left_out, dirs_exist_ok=True)
+    for part, folder in parts.items():
+        shutil.copytree(folder, out / part, dirs_exist_ok=True)
+    syntax = recipe.syntax
+    if syntax.models and syntax.parser == "compact":  # Stanza's folder can hold gigabytes.
+        shutil.copytree(syntax.models, out / _PARSER)
+        recipe = replace(recipe, syntax=replace(syntax, models=Path(_PARSER)))
+    content = {
+        STAMP_KEY: stamp(),
+        "name": name,
+        "base": Path(reference(type(system))).name,
+        "settings": values_of(system),
+        "imitates": system.imitates,
+        "trained": system.trained,
+        "streams": system.reads(),
+        "recipe": recipe.values(),
+    }
+    (out / MODEL).write_text(json.dumps(content, indent=2))
+
+
+def describe(folder: Path) -> Description:
+    """Read a model folder's model.json."""
+    content = _read_json(folder / MODEL)
+    try:
+        recipe = Recipe.from_values(content["recipe"], str(folder / MODEL))
+        if models := recipe.syntax.models:
+            recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
+        facts = [content[key] for key in ("name", "base", "settings", "imitates", "trained")]
+    except KeyError as error:
+        raise SyncapError(f"{folder / MODEL} lacks {error}. Copy the model again.") from None
+    return Description(folder, *facts, recipe=recipe)
+
+
+def training_facts(folder: Path) -> dict[str, Any]:
+    """A trained model's stream shapes, default exemplar and best validation."""
+    return _read_json(folder / TRAINING)
+
+
+def find_model(path: Path) -> Path:
+    """`path` if it is a model folder; of a run's folder, its best system for exemplars."""
+    if (path / MODEL).exists():
+        return path
+    found = [*path.glob(f"models/*/{MODEL}"), *path.glob(f"*/{MODEL}")]
+    if not found:
+        raise SyncapError(
+            f"{path} is neither a model folder nor a run that has one. "
+            "A run keeps its models in <root>/runs/<name>/models/<system>."
+        )
+
+    def rank(model: Description) -> tuple[Any, ...]:
+        place = _PREFERRED.index(model.base) if model.base in _PREFERRED else len(_PREFERRED)
+        return not model.trained, not model.imitates, place, model.name != model.base, model.name
+
+    best = min((describe(file.parent) for file in found), key=rank)
+    log.info(
+        "Using the system %s. To use another, name its folder beside %s", best.name, best.folder
+    )
+    return best.folder
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise SyncapError(
+            f"Can't read {path}: {error}. Name a whole model folder, such as "
+            "data/runs/<name>/models/<system>."
+        ) from error
+    read_stamp(content.get(STAMP_KEY), path)
+    return content

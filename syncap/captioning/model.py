@@ -1,0 +1,161 @@
+"""A system with its weights. Validation, the pipeline and `Captioner` all decode through this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import nn
+
+from models.interface import Batch, Sizes
+from models.search import Decoded, beam_search, greedy
+from syncap.captioning.folder import LEARNT, WEIGHTS, training_facts
+from syncap.compute import resolve_device
+from syncap.errors import SyncapError
+from syncap.storage.features import Arrays
+from syncap.syntax.settings import SyntaxSettings
+from syncap.systems.base import Needs, System
+from syncap.training.checkpoint import read_tensors
+from syncap.training.sentences import SentenceSet, to_device
+from syncap.training.streams import stack
+from syncap.words.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from syncap.syntax.parsers import Parser
+
+_HYPOTHESES = 512
+"""Rows times the beam's width in one batch."""
+
+
+class Exemplar(NamedTuple):
+    """`tags` and `tree` are empty unless the system needs tags, or `parses`."""
+
+    tokens: Sequence[str]
+    tags: Sequence[str] = ()
+    tree: str = ""
+
+    @classmethod
+    def of_table(cls, table: pa.Table) -> list["Exemplar"]:
+        return list(map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree"))))
+
+
+@dataclass
+class Model:
+    """What `System.decode` is given. An untrained system has no network and no vocabulary."""
+
+    system: System
+    folder: Path
+    syntax: SyntaxSettings
+    device: str
+    shapes: dict[str, tuple[int, int]]
+    """The steps and width of each stream that it was trained on."""
+    network: Any
+    vocabulary: Vocabulary
+
+    @classmethod
+    def build(
+        cls,
+        folder: Path,
+        system: System,
+        syntax: SyntaxSettings,
+        device: str,
+        shapes: dict[str, tuple[int, int]],
+    ) -> "Model":
+        """With new weights, and the vocabulary and learnt files that `folder` holds."""
+        vocabulary = Vocabulary.load(folder)
+        sizes = Sizes(
+            words=len(vocabulary.words),
+            characters=len(vocabulary.characters),
+            tags=len(vocabulary.tags),
+            syntax=len(vocabulary.syntax),
+            vector_width=vocabulary.vectors.shape[1],
+            streams=shapes,
+        )
+        network = system.build(sizes, vocabulary, folder / LEARNT)
+        device = resolve_device(device)
+        return cls(system, folder, syntax, device, shapes, network.to(device), vocabulary)
+
+    @classmethod
+    def load(cls, folder: Path, system: System, syntax: SyntaxSettings, device: str) -> "Model":
+        if not system.trained:
+            return cls(system, folder, syntax, resolve_device(device), {}, None, None)  # type: ignore[arg-type]
+        stored = training_facts(folder)["streams"]
+        shapes = {name: (steps, width) for name, (steps, width) in stored.items()}
+        if set(system.reads()) != shapes.keys():
+            raise SyncapError(
+                f"{folder} was trained on the streams {', '.join(shapes)}, not on "
+                f"{', '.join(system.reads())}. Give the system the settings in its model.json."
+            )
+        model = cls.build(folder, system, syntax, device, shapes)
+        load_weights(model.network, folder / WEIGHTS)
+        return model
+
+    @property
+    def learnt(self) -> Path:
+        """The folder that `System.learn` filled."""
+        return self.folder / LEARNT
+
+    @property
+    def parser(self) -> "Parser":
+        from syncap.syntax.parsers import load_parser
+
+        return load_parser(self.syntax, self.device)
+
+    def search(self, batch: Batch, beam: int, max_words: int) -> list[list[str]]:
+        """Each row's likeliest words, by greedy or beam search."""
+        if beam == 1:
+            return self.words(greedy(self.network, batch, max_words))
+        return self.words(beam_search(self.network, batch, beam, max_words).best())
+
+    def words(self, decoded: Decoded) -> list[list[str]]:
+        known = self.vocabulary.words.items
+        return [[known[word] for word in row] for row in decoded.lists()]
+
+    def write(
+        self, read: Callable[[str], Arrays], clips: Sequence[str], exemplars: Sequence[Exemplar]
+    ) -> list[list[str]]:
+        """A caption for each of `clips`, like the exemplar beside it if the system imitates."""
+        if self.network is not None:
+            self.network.eval()
+        needs, sentences = self.system.needs(), None
+        if self.system.trained and self.system.imitates:
+            columns = {"tokens": [e.tokens for e in exemplars], "pos": [e.tags for e in exemplars]}
+            wanted = Needs(spelling=needs.spelling, tags=needs.tags)
+            sentences = SentenceSet(pa.table(columns), self.vocabulary, wanted)
+        size = max(1, _HYPOTHESES // self.system.beam)
+        captions = []
+        for start in range(0, len(clips), size):
+            rows = np.arange(start, min(start + size, len(clips)))
+            distinct, owners = np.unique(clips[start : start + size], return_inverse=True)
+            arrays = [read(clip) for clip in distinct.tolist()]
+            self.check_widths(arrays[0])
+            batch = Batch(
+                stack(arrays, self.system.reads(), self.device),
+                to_device(owners, self.device),
+                exemplars=sentences.take(rows, self.device) if sentences else None,
+            )
+            with torch.no_grad():
+                captions += self.system.decode(self, batch, exemplars[start : start + size])
+        return captions
+
+    def check_widths(self, arrays: Arrays) -> None:
+        for name, (_, width) in self.shapes.items():
+            if (found := arrays[name][0].shape[1]) != width:
+                raise SyncapError(
+                    f"The model was trained on '{name}' features of width {width}, and these have "
+                    f"{found}. Make them as the model's were made: its model.json has the recipe."
+                )
+
+
+def load_weights(network: nn.Module, path: Path) -> None:
+    try:
+        network.load_state_dict(read_tensors(path)[0])
+    except RuntimeError as error:
+        first = str(error).splitlines()[1].strip()
+        raise SyncapError(
+            f"The weights of {path.parent} don't fit the system: {first:.200} "
+            "Give the system the settings in that folder's model.json."
+        ) from error

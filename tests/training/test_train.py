@@ -1,0 +1,134 @@
+import json
+import math
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from syncap.errors import SyncapError
+from syncap.storage.tables import read_table
+from syncap.systems.seq2seq import Seq2Seq
+from syncap.training import loop
+from syncap.training.checkpoint import read_tensors
+from syncap.training.data import Batches
+from syncap.training.validation import Validation, imitation_score
+from syncap.words.vocabulary import Vocabulary
+from tests.training.factories import Toy, animal, mean_pool
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    return Toy(tmp_path_factory.mktemp("toy"))
+
+
+def log_of(folder):
+    return read_table(folder / "log.parquet").to_pylist()
+
+
+def same_weights(first, second):
+    one, other = (read_tensors(folder / "weights.safetensors")[0] for folder in (first, second))
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+def scripted(monkeypatch, scores):
+    scores = iter(scores)
+    row = {"samples": [{"caption": ""}]}
+    monkeypatch.setattr(Validation, "__call__", lambda _: row | {"score": next(scores)})
+
+
+def test_the_example_system_learns_to_name_the_animal(toy, tmp_path):
+    system = mean_pool()
+    rows = toy.outputs(toy.model(system, tmp_path, epochs=10), system, tmp_path)
+    assert len(rows) == 18
+    assert all(animal(row["clip_id"]) in row["caption"] for row in rows)
+
+
+@pytest.mark.parametrize("seconds", [0, 60])
+def test_a_run_broken_again_and_again_equals_an_unbroken_one(toy, tmp_path, monkeypatch, seconds):
+    monkeypatch.setattr(loop, "_LOG_STEPS", 3)
+    system = Seq2Seq(width=8, max_words=8)
+    settings = {"epochs": 2, "self_critical_epochs": 2, "checkpoint_seconds": seconds}
+    whole = toy.train(system, tmp_path / "whole", **settings)
+
+    take, calls = Batches.take, []
+
+    def breaking(*arguments, **keywords):
+        calls.append(None)
+        if len(calls) in (3, 10, 19, 27):
+            raise KeyboardInterrupt
+        return take(*arguments, **keywords)
+
+    monkeypatch.setattr(Batches, "take", breaking)
+    for _ in range(4):
+        with pytest.raises(KeyboardInterrupt):
+            toy.train(system, tmp_path / "broken", **settings)
+    resumed = toy.train(system, tmp_path / "broken", **settings)
+    assert log_of(resumed) == log_of(whole)
+    assert same_weights(resumed, whole)
+    assert {row["phase"] for row in log_of(whole)} == {"likelihood", "self_critical"}
+
+
+def test_it_stops_early_and_keeps_the_best_epoch(toy, tmp_path, monkeypatch):
+    scripted(monkeypatch, [1, 3, 2, 2, 1, 3])
+    long = toy.train(mean_pool(), tmp_path / "long", epochs=9, patience=2, schedule="constant")
+    short = toy.train(mean_pool(), tmp_path / "short", epochs=2, schedule="constant")
+    assert [row["best"] for row in log_of(long)] == [False, True, False, False]
+    assert same_weights(long, short)
+
+
+def test_empty_captions_stop_training_and_the_best_is_kept(toy, tmp_path, monkeypatch):
+    scripted(monkeypatch, [None, 1, None])
+    facts = json.loads((toy.train(mean_pool(), tmp_path, epochs=9) / "training.json").read_text())
+    assert "empty" in facts["stopped"]
+    assert facts["best"]["epoch"] == 2
+
+
+@dataclass(frozen=True)
+class Exploding(Seq2Seq):
+    after = 0
+
+    def build(self, sizes, vocabulary, learnt):
+        network = super().build(sizes, vocabulary, learnt)
+        losses = network.losses
+        network.losses = lambda batch, epoch: {
+            "words": sum(losses(batch, epoch).values()) * (math.nan if epoch >= self.after else 1)
+        }
+        return network
+
+
+def test_nan_stops_training_with_its_cause(toy, tmp_path, monkeypatch):
+    with pytest.raises(SyncapError, match=r"loss_words became NaN.*learning_rate"):
+        toy.train(Exploding(width=8), tmp_path / "at once")
+    monkeypatch.setattr(Exploding, "after", 1.5)
+    trained = toy.train(Exploding(width=8), tmp_path / "later")
+    assert "NaN" in json.loads((trained / "training.json").read_text())["stopped"]
+    assert all(
+        w.isfinite().all() for w in read_tensors(trained / "weights.safetensors")[0].values()
+    )
+
+
+def test_self_critical_epochs_raise_the_reward(toy, tmp_path):
+    settings = {"self_critical_epochs": 8, "self_critical_rate": 0.02, "self_critical_anchor": 0}
+    rows = log_of(toy.train(mean_pool(), tmp_path, epochs=2, batch_size=30, patience=0, **settings))
+    rewards = [row["reward"] for row in rows if row["phase"] == "self_critical"]
+    assert sum(rewards[-3:]) > 1.2 * sum(rewards[:3])
+
+
+def test_fine_tuning_starts_from_the_model_and_keeps_its_vocabulary(toy, tmp_path):
+    first = toy.train(mean_pool(), tmp_path / "first")
+    (tmp_path / "other").mkdir()
+    other = Toy(tmp_path / "other")
+    other.vocabulary = tmp_path / "never read"
+    tuned = other.train(mean_pool(), tmp_path / "tuned", first, epochs=1, learning_rate=0)
+    assert same_weights(first, tuned)
+    assert Vocabulary.load(tuned).words.items == Vocabulary.load(first).words.items
+    with pytest.raises(SyncapError, match="don't fit"):
+        other.train(mean_pool(width=9), tmp_path / "wider", first)
+
+
+def test_neither_a_copier_nor_a_plain_captioner_wins_validation():
+    def score(cos, ted):
+        return imitation_score(cos, ted, exemplar_cos=0.64, exemplar_words=13)
+
+    assert score(0.76, 5) > max(score(0.64, 0), score(0.69, 1), score(0.79, 15))
+    assert score(0.6, 1) > score(0.6, 9)
