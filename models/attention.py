@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from models.interface import Tensors
-from models.layers import real_steps
+from models.layers import real_steps, stack_rows
 
 MASKED = -1e4
 """The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
@@ -21,6 +21,15 @@ class Memory(NamedTuple):
     """(rows, steps, attention width)"""
     bias: Tensor
     """(rows, steps): added to the scores; `MASKED` at padding."""
+
+    def take(self, rows: Tensor) -> "Memory":
+        """The given rows."""
+        return Memory(*(tensor.index_select(0, rows) for tensor in self))
+
+    def followed_by(self, other: "Memory") -> "Memory":
+        """These rows, then those of `other`, which may have another number of steps."""
+        values, keys = stack_rows([self.values, other.values]), stack_rows([self.keys, other.keys])
+        return Memory(values, keys, stack_rows([self.bias, other.bias], MASKED))
 
     def named(self, name: str) -> Tensors:
         """As entries of a context."""

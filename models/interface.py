@@ -48,6 +48,12 @@ class Sentences(NamedTuple):
     """(rows, tokens): the bracket syntax tokens, padded with PAD. Only in training."""
     spelling: Spelling | None = None
 
+    def given_syntax(self) -> Tensor:
+        """The syntax tokens, which a syntactic loss needs."""
+        if self.syntax is None:
+            raise ValueError("these sentences have no syntax tokens")
+        return self.syntax
+
 
 class Batch(NamedTuple):
     """Rows to learn from or to caption. Several rows may share a clip."""

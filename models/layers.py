@@ -1,6 +1,6 @@
 """What the networks share: feature projection, teacher forcing and the sentence loss."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from models.interface import END, PAD, START, Tensors
 
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""
+_LENGTH_GROUPS = 4
 
 
 def skips_padding(tensor: Tensor) -> bool:
@@ -35,6 +36,17 @@ def take(tensors: Tensors, rows: Tensor | slice) -> Tensors:
     return {name: tensor.index_select(0, rows) for name, tensor in tensors.items()}
 
 
+def stack_rows(parts: Sequence[Tensor], fill: float = 0, steps: int = 0) -> Tensor:
+    """The rows of all `parts`, with their second dimension filled to the longest, or to `steps`."""
+    if parts[0].dim() == 1:
+        return torch.cat(list(parts))
+    steps = max(steps, *(part.shape[1] for part in parts))
+    inner = (0, 0) * (parts[0].dim() - 2)
+    return torch.cat(
+        [F.pad(part, (*inner, 0, steps - part.shape[1]), value=fill) for part in parts]
+    )
+
+
 def teacher_forcing(words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Inputs that begin with START and targets that end with END, both (rows, words + 1)."""
     targets = F.pad(words, (0, 1), value=PAD).scatter(1, lengths[:, None], END)
@@ -52,27 +64,33 @@ def sentence_loss(project: Callable[[Tensor], Tensor], hidden: Tensor, targets: 
     return losses.new_zeros(len(wanted)).index_copy(0, places, losses).view_as(targets).sum(1)
 
 
+def longest_first(lengths: Tensor, steps: int) -> tuple[Tensor, list[int]]:
+    """The rows' order by falling length, and how many of them to compute at each step."""
+    order = lengths.argsort(descending=True, stable=True)
+    if not skips_padding(lengths):
+        return order, [len(order)] * steps
+    return order, [count for count in real_steps(lengths, steps).sum(0).tolist() if count]
+
+
 def unroll(
-    advance: Advance, inputs: Tensor, lengths: Tensor, context: Tensors, state: Tensors
+    advance: Advance,
+    inputs: Tensor,
+    lengths: Tensor,
+    context: Tensors,
+    state: Tensors,
+    prepare: Callable[[Tensor], Tensor] = lambda inputs: inputs,
 ) -> Tensor:
     """The outputs (rows, steps, ·) of a recurrence over `inputs` (rows, steps, ·).
 
-    On a CPU, rows leave as they end. Outputs past a row's length are finite and mean nothing.
+    `prepare` maps the inputs of all steps at once. On a CPU, rows leave as they end. Outputs past
+    a row's length are finite and mean nothing.
     """
     rows, steps = inputs.shape[:2]
-    outputs = []
-    if not skips_padding(inputs):
-        for step_input in inputs.unbind(1):
-            output, state = advance(step_input, context, state)
-            outputs.append(output)
-        return torch.stack(outputs, 1)
-
-    order = lengths.argsort(descending=True, stable=True)
-    running = real_steps(lengths[order], steps).T
-    places = (order * steps + torch.arange(steps, device=order.device)[:, None])[running]
-    counts = [count for count in running.sum(1).tolist() if count]
-    context, state, held = take(context, order), take(state, order), rows
-    for step_input in inputs.flatten(0, 1).index_select(0, places).split(counts):
+    order, counts = longest_first(lengths, steps)
+    grid = order * steps + torch.arange(steps, device=order.device)[:, None]
+    places = torch.cat([grid[step, :count] for step, count in enumerate(counts)])
+    context, state, held, outputs = take(context, order), take(state, order), rows, []
+    for step_input in prepare(inputs.flatten(0, 1).index_select(0, places)).split(counts):
         if len(step_input) < held:
             held = len(step_input)
             context, state = take(context, slice(held)), take(state, slice(held))
@@ -81,6 +99,20 @@ def unroll(
     packed = torch.cat(outputs)
     padded = packed.new_zeros(rows * steps, *packed.shape[1:]).index_copy_(0, places, packed)
     return padded.unflatten(0, (rows, steps))
+
+
+def run_lstm(lstm: nn.LSTM, inputs: Tensor, lengths: Tensor) -> Tensor:
+    """The states (rows, steps, ·) of a forward, batch-first LSTM; those of padding mean nothing.
+
+    A CPU runs groups of like length, since packed sequences would lose it the fused kernel.
+    """
+    if not skips_padding(inputs):
+        return lstm(inputs)[0]
+    order = lengths.argsort(descending=True, stable=True)
+    sizes = [len(group) for group in order.chunk(_LENGTH_GROUPS)]
+    groups = zip(inputs.index_select(0, order).split(sizes), order.split(sizes), strict=True)
+    states = [lstm(group[:, : max(1, int(lengths[rows[0]]))])[0] for group, rows in groups]
+    return stack_rows(states, steps=inputs.shape[1]).index_select(0, order.argsort())
 
 
 class FeatureProjection(nn.Module):

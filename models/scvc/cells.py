@@ -1,0 +1,88 @@
+"""One layer of SCVC's caption decoder (§3.3): attention, then a conditioned LSTM."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from models.attention import Attention, Memory
+from models.interface import Tensors
+from models.layers import unroll
+
+
+def cln(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    """Eq. 5, conditional layer normalisation, given f_γ(a) and f_β(a)."""
+    return gamma * F.layer_norm(x, x.shape[1:]) + beta
+
+
+class Modulation(nn.Module):
+    """The independent MLPs f_γ and f_β of several CLNs of one size, as one batched product.
+
+    They start near γ = 1 and β = 0: plain layer normalisation.
+    """
+
+    def __init__(self, count: int, width: int, size: int) -> None:
+        super().__init__()
+        inner = width // 4
+        self.hidden = nn.Linear(width, 2 * count * inner)
+        self.weight = nn.Parameter(0.2 * inner**-0.5 * torch.randn(2 * count, inner, size))
+        self.bias = nn.Parameter(torch.tensor([1.0, 0.0]).view(2, 1, 1).repeat(count, 1, size))
+
+    def forward(self, condition: Tensor) -> tuple[Tensor, ...]:
+        """From (rows, width), the γ and the β of each CLN in turn, all (rows, size)."""
+        hidden = self.hidden(condition).relu().view(len(condition), len(self.weight), -1)
+        return torch.baddbmm(self.bias, hidden.transpose(0, 1), self.weight).unbind()
+
+
+class ConditionedLayer(nn.Module):
+    """LSTM^syn (Eq. 3) or LSTM^sem (Eq. 6). Without `modulated`, the ablation Concate (§4.8).
+
+    With an `alignment`, step t takes alignment · |n − t| off its attention score for place n.
+    """
+
+    def __init__(self, width: int, modulated: bool, alignment: float = 0.0) -> None:
+        super().__init__()
+        self.width, self.modulated, self.alignment = width, modulated, alignment
+        self.attention = Attention(width, width, width)
+        # W_i in two halves, since the half for the layer's input can take all steps at once.
+        self.from_input = nn.Linear(width, 4 * width, bias=not modulated)
+        self.from_summary = nn.Linear(width, 4 * width, bias=False)
+        self.from_hidden = nn.Linear(width, 4 * width, bias=False)
+        if modulated:
+            self.gate_modulation = Modulation(2, width, 4 * width)
+            self.cell_modulation = Modulation(1, width, width)
+
+    def begin(self, memory: Memory) -> tuple[Tensors, Tensors]:
+        """The context and the first state."""
+        rows, steps = memory.bias.shape
+        zeros = memory.values.new_zeros(rows, self.width)
+        state = {"h": zeros, "c": zeros}
+        if self.alignment:
+            places = torch.arange(steps, device=zeros.device).expand(rows, steps)
+            state["distance"] = self.alignment * places.to(zeros.dtype)
+        return memory._asdict(), state
+
+    def forward(self, inputs: Tensor, lengths: Tensor, memory: Memory) -> Tensor:
+        """The hidden vectors (rows, steps, width) for known `inputs` (rows, steps, width)."""
+        return unroll(self._advance, inputs, lengths, *self.begin(memory), self.from_input)
+
+    def step(self, inputs: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        """The next hidden vector (rows, width) and state, for `inputs` (rows, width)."""
+        return self._advance(self.from_input(inputs), context, state)
+
+    def _advance(self, read: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        memory, moved = Memory(**context), {}
+        if self.alignment:
+            memory = memory._replace(bias=memory.bias - state["distance"].abs())
+            moved["distance"] = state["distance"] - self.alignment
+        a = self.attention(state["h"], memory)
+
+        # Eq. 4. Its bias b is the bias of f_β.
+        recurrent, fed = self.from_hidden(state["h"]), self.from_summary(a) + read
+        if self.modulated:
+            gamma_h, beta_h, gamma_i, beta_i = self.gate_modulation(a)
+            recurrent, fed = cln(recurrent, gamma_h, beta_h), cln(fed, gamma_i, beta_i)
+        gates, g = (recurrent + fed).split_with_sizes([3 * self.width, self.width], 1)
+        f, i, o = gates.sigmoid().chunk(3, 1)
+        c = f * state["c"] + i * g.tanh()
+        h = o * (cln(c, *self.cell_modulation(a)) if self.modulated else c).tanh()
+        return h, {"h": h, "c": c, **moved}

@@ -1,0 +1,31 @@
+"""The decoder behind the syntactic losses (Eq. 7, 9 and 10). Only training uses it."""
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from models.interface import PAD, Stream
+from models.layers import real_steps, run_lstm, sentence_loss, teacher_forcing
+
+
+class SyntaxDecoder(nn.Module):
+    """An LSTM reads a parse's tokens; its state then attends over H^syn to predict the next one.
+
+    Attention comes after the LSTM (Luong et al. 2015), so no Python loop runs over a parse.
+    """
+
+    def __init__(self, tokens: int, width: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(tokens, width // 4)
+        self.lstm = nn.LSTM(width // 4, width, batch_first=True)
+        self.keys_and_values = nn.Linear(width, 2 * width)
+        self.output = nn.Linear(width, tokens)
+
+    def forward(self, parses: Tensor, which: Tensor, hidden: Stream) -> Tensor:
+        """−log P(parse | H^syn), (rows,). Row r of `hidden` must tell `parses[which[r]]`."""
+        lengths = (parses != PAD).sum(1)
+        inputs, targets = teacher_forcing(parses, lengths)
+        states = run_lstm(self.lstm, self.embedding(inputs), lengths + 1).index_select(0, which)
+        keys, values = self.keys_and_values(hidden.values)[:, None].chunk(2, -1)
+        real = real_steps(hidden.lengths, hidden.values.shape[1])[:, None, None]
+        seen = F.scaled_dot_product_attention(states[:, None], keys, values, real).squeeze(1)
+        return sentence_loss(lambda x: self.output(x.tanh()), states + seen, targets[which])

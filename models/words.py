@@ -1,0 +1,26 @@
+"""Starting a network's word layers from pretrained vectors, which small datasets need."""
+
+import torch
+from torch import Tensor, nn
+
+
+def centred(vectors: Tensor) -> Tensor:
+    """`vectors` (words, ·) less their mean, each scaled to unit variance. Missing ones stay 0."""
+    known = vectors.any(1, keepdim=True)
+    vectors = (vectors - vectors.sum(0) / known.sum().clamp(min=1)) * known
+    return nn.functional.normalize(vectors) * vectors.shape[1] ** 0.5
+
+
+def word_layers(vectors: Tensor, width: int) -> tuple[nn.Embedding, nn.Linear]:
+    """An embedding and an output layer in which words with like `centred` vectors start alike.
+
+    Ids run from the commonest word down, so the output's bias starts at Zipf's law.
+    """
+    words, size = vectors.shape
+    embedding, output = nn.Embedding(words, width), nn.Linear(width, words)
+    projected = vectors @ torch.randn(size, width) * size**-0.5
+    with torch.no_grad():
+        embedding.weight.mul_(0.2).add_(projected, alpha=0.5)
+        output.weight.add_(projected, alpha=2 * width**-0.5)
+        output.bias.copy_(-torch.arange(1, words + 1).log())
+    return embedding, output
