@@ -21,6 +21,11 @@ SYSTEMS = {
     "exemplar_only": "syncap.systems.exemplar_only:ExemplarOnly",
     "seq2seq": "syncap.systems.seq2seq:Seq2Seq",
     "scvc": "syncap.systems.scvc:Scvc",
+    "template": "syncap.systems.template:Template",
+    "gfn": "syncap.systems.gfn:Gfn",
+    "css": "syncap.systems.css:Css",
+    "s2vt": "syncap.systems.s2vt:S2vt",
+    "fusion": "syncap.systems.fusion:Fusion",
 }
 
 

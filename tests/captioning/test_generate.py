@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syncap.captioning import generate
+from syncap.captioning.folder import describe, find_model
+from syncap.captioning.model import Model
+from syncap.errors import SyncapError
+from syncap.storage.features import FeatureFile, FeatureWriter
+from syncap.systems.exemplar_only import ExemplarOnly
+from tests.training.factories import EXAMPLE, Toy, mean_pool
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return Toy(tmp_path)
+
+
+@given(st.lists(st.text(max_size=3), min_size=2, unique=True))
+def test_no_clip_keeps_its_own_video_in_the_control(clips):
+    stand_in = generate.derangement(clips)
+    assert sorted(stand_in.values()) == sorted(clips)
+    assert all(stand_in[clip] != clip for clip in clips)
+    assert stand_in == generate.derangement(clips[::-1])
+
+
+def test_exemplar_only_repeats_each_draw(toy, tmp_path):
+    rows = toy.outputs(toy.model(ExemplarOnly(), tmp_path), None, tmp_path)
+    assert len(rows) == 18
+    assert all(row["caption"] == row["shuffled"] == row["exemplar"] for row in rows)
+
+
+def test_generation_resumes_from_its_finished_chunks(toy, tmp_path, monkeypatch):
+    model = toy.model(system := mean_pool(), tmp_path, epochs=6)
+    whole = toy.outputs(model, system, tmp_path / "whole")
+    caption_of = {row["clip_id"]: row["caption"] for row in whole}
+    stand_in = generate.derangement(list(caption_of))
+    assert all(row["shuffled"] == caption_of[stand_in[row["clip_id"]]] for row in whole)
+
+    write, calls = Model.write, []
+
+    def breaking(*arguments):
+        calls.append(None)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return write(*arguments)
+
+    monkeypatch.setattr(generate, "CHUNK", 2)
+    monkeypatch.setattr(Model, "write", breaking)
+    with pytest.raises(KeyboardInterrupt):
+        toy.outputs(model, system, tmp_path / "broken")
+    assert toy.outputs(model, system, tmp_path / "broken") == whole
+    assert len(calls) == 4
+
+
+def test_clips_without_features_are_left_out_and_other_widths_are_refused(toy, tmp_path):
+    model = toy.model(system := mean_pool(), tmp_path, epochs=1)
+    features, _ = FeatureFile(toy.streams["frames"]).read("test-1")
+    for width in (6, 5):
+        with FeatureWriter(tmp_path / f"{width}.h5") as writer:
+            writer.add("test-1", features[:, :width])
+    toy.streams = {"frames": tmp_path / "6.h5"}
+    assert {row["clip_id"] for row in toy.outputs(model, system, tmp_path / "a")} == {"test-1"}
+    toy.streams = {"frames": tmp_path / "5.h5"}
+    with pytest.raises(SyncapError, match="width 6, and these have 5"):
+        toy.outputs(model, system, tmp_path / "b")
+
+
+def edited(model, **changes):
+    file = model / "model.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+    return model
+
+
+def test_a_model_folder_never_runs_the_code_that_it_names(toy, tmp_path):
+    (file := tmp_path / "theirs.py").write_text("raise RuntimeError('this ran')")
+    model = edited(toy.model(ExemplarOnly(), tmp_path), base=f"{file}:Theirs")
+    with pytest.raises(SyncapError, match="--code"):
+        describe(model).system()
+    assert type(describe(model).system(EXAMPLE)).__name__ == "MeanPool"
+
+
+def test_a_later_format_is_refused(toy, tmp_path):
+    with pytest.raises(SyncapError, match="Upgrade"):
+        describe(edited(toy.model(ExemplarOnly(), tmp_path), syncap={"format": 99}))
+
+
+def test_a_run_folder_gives_its_best_system_for_exemplars(toy, tmp_path):
+    (models := tmp_path / "run" / "models").mkdir(parents=True)
+    for name in ["exemplar_only", "seq2seq", "gfn", "scvc", "scvc_guided"]:
+        facts = {"trained": name != "exemplar_only", "imitates": name != "seq2seq"}
+        model = edited(toy.model(ExemplarOnly(), tmp_path / name), name=name, base=name, **facts)
+        (models / name).symlink_to(model)
+        assert find_model(models.parent) == models / name
