@@ -11,7 +11,7 @@ import torch
 from scipy.sparse import csr_array
 
 from models.memory import summary
-from syncap.metrics.cider import Cider, length_penalty, unit_weights
+from syncap.metrics.cider import Cider, unit_weights
 from syncap.metrics.sentences import ORDERS, Sentence, Sentences
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import read_table, write_table
@@ -24,6 +24,7 @@ from syncap.words.vocabulary import Symbols
 SUMMARIES = "summaries.safetensors"
 _CAPTIONS = "captions.parquet"
 _CONCEPTS = 2000
+_SIGMA = 6.0
 _ENDING_SHARE = 0.1
 """A stop word that ends fewer than this share of its uses can't end a caption."""
 
@@ -82,7 +83,8 @@ class Consensus:
         """(candidates,), on CIDEr-D's scale of 0 to 10, for `weights` (clips,) that sum to 1."""
         ours, theirs = Sentences(candidates, [0] * len(candidates)), self._captions
         lengths, columns = np.unique(ours.lengths, return_inverse=True)
-        penalties = length_penalty(np.arange(theirs.lengths.max() + 1)[:, None] - lengths)
+        gaps = np.arange(theirs.lengths.max() + 1)[:, None] - lengths
+        penalties = np.exp(gaps**2 / (-2 * _SIGMA**2))
         votes = (weights / theirs.per_clip)[theirs.clip, None] * penalties[theirs.lengths]
         total = np.zeros(len(ours))
         for order, (ngrams, (grams, table)) in enumerate(

@@ -1,0 +1,47 @@
+"""Several captioners that learn apart and write together."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from models.interface import Batch, Network, Tensors
+
+
+class Ensemble(Network):
+    """The next word's probability is the mean of the members'."""
+
+    def __init__(self, members: Sequence[Network]) -> None:
+        super().__init__()
+        self.members = tuple(members)
+        self.networks = nn.ModuleList(members)
+
+    def losses(self, batch: Batch, epoch: float) -> Tensors:
+        """Each term's mean over the members."""
+        each = [member.losses(batch, epoch) for member in self.members]
+        return {name: torch.stack([terms[name] for terms in each]).mean() for name in each[0]}
+
+    def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
+        contexts, states = zip(*(member.begin(batch) for member in self.members), strict=True)
+        return _joined(contexts), _joined(states)
+
+    def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        steps = [
+            member.step(words, _part(context, number), _part(state, number))
+            for number, member in enumerate(self.members)
+        ]
+        logits, states = zip(*steps, strict=True)
+        if len(logits) == 1:
+            return logits[0], _joined(states)
+        mixed = torch.stack(logits).log_softmax(2).logsumexp(0) - math.log(len(logits))
+        return mixed, _joined(states)
+
+
+def _joined(parts: Sequence[Tensors]) -> Tensors:
+    return {f"{at}/{name}": value for at, part in enumerate(parts) for name, value in part.items()}
+
+
+def _part(joined: Tensors, number: int) -> Tensors:
+    prefix = f"{number}/"
+    return {name[len(prefix) :]: value for name, value in joined.items() if name.startswith(prefix)}

@@ -1,0 +1,73 @@
+"""Predicting a clip's words from those of remembered training clips, by kernel ridge regression."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from models.interface import Stream, Tensors
+from models.layers import mean_over_steps
+
+_SHARPNESS = 2.0
+_RIDGE = 1.0
+_SAME = 1e-4
+"""Clips whose keys' cosine is within this of 1 are one clip."""
+_SHARES = {"frames": 1.0, "regions": 0.5}
+_MINOR_SHARE = 0.15
+"""The say in a similarity of any other stream: each knows few classes, or was fitted to them."""
+
+
+def summary(stream: Stream) -> Tensor:
+    """(clips, width): the mean of the standardised steps."""
+    return mean_over_steps(F.layer_norm(stream.values, stream.values.shape[-1:]), stream.lengths)
+
+
+class ClipMemory(nn.Module):
+    """Solved in closed form, so nothing here is trained.
+
+    A remembered clip is left out of its own prediction. A captioner that learns from these
+    predictions therefore meets them exactly as unreliable as they will be for new clips.
+    """
+
+    centre: Tensor
+    keys: Tensor
+    inverse: Tensor
+
+    def __init__(self, summaries: Tensors) -> None:
+        """`summaries` holds each stream's `summary` of the remembered clips."""
+        super().__init__()
+        self.streams = sorted(summaries)
+        joined = torch.cat([summaries[name] for name in self.streams], 1)
+        self.register_buffer("centre", joined.mean(0), persistent=False)
+        self.register_buffer("keys", self._keys(summaries), persistent=False)
+        gram = _kernel(self.keys @ self.keys.T) + _RIDGE * torch.eye(len(joined))
+        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
+        self.register_buffer("inverse", inverse, persistent=False)
+
+    def forward(self, streams: Mapping[str, Stream]) -> tuple[Tensor, Tensor]:
+        """Weights on the remembered clips, and equal weights to compare them with.
+
+        Both are (clips, remembered), sum to 1, and give a clip's own place nothing.
+        """
+        cosines = self._keys({name: summary(streams[name]) for name in self.streams}) @ self.keys.T
+        weights = _kernel(cosines) @ self.inverse
+        nearest, place = cosines.max(1, keepdim=True)
+        own = torch.zeros_like(cosines).scatter_(1, place, (nearest > 1 - _SAME).to(cosines.dtype))
+        # The inverse without row and column i follows from the whole one (the Schur complement).
+        row = self.inverse[place[:, 0]]
+        weights = weights - row * (weights * own).sum(1, keepdim=True) / row.gather(1, place)
+        equal = F.normalize(1 - own, p=1, dim=1)
+        return weights + equal * (1 - weights.sum(1, keepdim=True)), equal
+
+    def _keys(self, summaries: Tensors) -> Tensor:
+        centres = self.centre.split([summaries[name].shape[1] for name in self.streams])
+        parts = [
+            F.normalize(summaries[name] - centre, dim=1) * _SHARES.get(name, _MINOR_SHARE) ** 0.5
+            for name, centre in zip(self.streams, centres, strict=True)
+        ]
+        return F.normalize(torch.cat(parts, 1), dim=1)
+
+
+def _kernel(cosines: Tensor) -> Tensor:
+    return torch.exp(_SHARPNESS * (cosines - 1))

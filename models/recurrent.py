@@ -1,0 +1,49 @@
+"""What captioners with one recurrence over the words share."""
+
+from abc import abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from models.interface import Batch, Network, Tensors
+from models.layers import sentence_loss, teacher_forcing, unroll
+
+
+class RecurrentCaptioner(Network):
+    """Words pass through `embedding`, `advance` and `output`, in training as in decoding."""
+
+    embedding: nn.Module
+    output: nn.Module
+
+    @abstractmethod
+    def advance(self, word: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        """From the previous word's embedding (rows, width), what `output` reads, and the state."""
+
+    def losses(self, batch: Batch, epoch: float) -> Tensors:
+        """−log P(caption | video), averaged over the rows."""
+        captions = batch.given_captions()
+        return {"words": self.surprise(captions.words, captions.lengths, *self.begin(batch))}
+
+    def surprise(self, words: Tensor, lengths: Tensor, context: Tensors, state: Tensors) -> Tensor:
+        """The mean over the rows of −log P(words), under teacher forcing."""
+        inputs, targets = teacher_forcing(words, lengths)
+        hidden = unroll(self.advance, self.embedding(inputs), lengths + 1, context, state)
+        return sentence_loss(self.output, hidden, targets).mean()
+
+    def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        hidden, state = self.advance(self.embedding(words), context, state)
+        return self.output(hidden), state
+
+
+def pretrained_embedding(vectors: Tensor, width: int, scale: float) -> nn.Embedding:
+    """An embedding that starts from the principal components of `vectors` (words, ·).
+
+    `scale` is the size of an entry. A word whose vector is zero starts at random.
+    """
+    known = vectors.any(1)
+    units = nn.functional.normalize(vectors[known] - vectors[known].mean(0), dim=1)
+    components = units @ torch.linalg.eigh(units.T @ units).eigenvectors[:, -width:]
+    weight = torch.randn(len(vectors), width)
+    weight[known] *= 0.3
+    weight[known, : components.shape[1]] += nn.functional.normalize(components, dim=1) * width**0.5
+    return nn.Embedding.from_pretrained(weight * scale, freeze=False)

@@ -1,0 +1,122 @@
+"""How often predicted triples agree with the captions, beside two simpler ways to choose them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from syncap.roles.heads import Triple
+from syncap.storage.digests import stable_number
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of some clips, a row each."""
+
+    ids: list[str]
+    splits: list[str]
+    groups: list[str]
+    triples: list[list[Triple]]
+    """One for each of the clip's captions."""
+    motion_classes: list[str]
+    motions: np.ndarray
+    """M: (clips, motion classes)"""
+    objects: np.ndarray
+    """O: (clips, object classes)"""
+
+    def rows(self, split: str) -> list[int]:
+        """The split's clips that have captions."""
+        return [row for row, name in enumerate(self.splits) if name == split and self.triples[row]]
+
+    def top_motion(self, row: int) -> str:
+        return self.motion_classes[self.motions[row].argmax()]
+
+
+def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
+    """Make M as often wrong on training clips as on validation clips; also give the share changed.
+
+    The motion network has learnt its training clips' verbs, so their M is too good. That share
+    of them gets another training clip's M which closes the gap.
+    """
+    training, validation = evidence.rows("train"), evidence.rows("val")
+    if not training or not validation:
+        return evidence, 0.0
+
+    def agreement(rows: Sequence[int], sources: Sequence[int]) -> float:
+        tops = map(evidence.top_motion, sources)
+        return fmean(
+            fmean(triple.predicate == top for triple in evidence.triples[row])
+            for row, top in zip(rows, tops, strict=True)
+        )
+
+    training.sort(key=lambda row: stable_number("swap", evidence.ids[row]))
+    donors = training[1:] + training[:1]
+    seen, chance = agreement(training, training), agreement(training, donors)
+    unseen = max(agreement(validation, validation), chance)
+    if seen <= unseen:
+        return evidence, 0.0
+    count = round(len(training) * (seen - unseen) / (seen - chance))
+    motions = evidence.motions.copy()
+    motions[training[:count]] = evidence.motions[donors[:count]]
+    return replace(evidence, motions=motions), count / len(training)
+
+
+def quality(evidence: Evidence, predicted: Sequence[Triple]) -> dict[str, Any]:
+    """Split → method → accuracies, from 0 to 1.
+
+    A role is right if no word fills it in more of the clip's captions. `triple` is the share of
+    clips with a caption that has all three.
+    """
+    seen = [triple for row in evidence.rows("train") for triple in evidence.triples[row]]
+    commonest = _mode(triple for triple in seen if all(triple)) or _mode(seen)
+    methods = {
+        "crf": predicted,
+        "top": _top_candidates(evidence, commonest),
+        "commonest": [commonest] * len(predicted),
+    }
+    return {
+        split: {name: _accuracy(evidence, rows, guesses) for name, guesses in methods.items()}
+        for split in ("train", "val", "test")
+        if (rows := evidence.rows(split))
+    }
+
+
+def _top_candidates(evidence: Evidence, default: Triple) -> list[Triple]:
+    """The top motion, between the two top objects.
+
+    A detector says "person" where captions say "man", so each class stands for the word that
+    training captions use most when it has that rank.
+    """
+    ranked = np.argsort(-evidence.objects, axis=1, kind="stable")[:, :2].tolist()
+    subjects, objects = defaultdict(list), defaultdict(list)
+    for row in evidence.rows("train"):
+        subjects[ranked[row][0]] += [triple.subject for triple in evidence.triples[row]]
+        objects[ranked[row][-1]] += [triple.object for triple in evidence.triples[row]]
+    subject_of = {kind: _mode(words) for kind, words in subjects.items()}
+    object_of = {kind: _mode(words) for kind, words in objects.items()}
+    return [
+        Triple(
+            subject_of.get(top[0]) or default.subject,
+            evidence.top_motion(row),
+            object_of.get(top[-1]) or default.object,
+        )
+        for row, top in enumerate(ranked)
+    ]
+
+
+def _accuracy(evidence: Evidence, rows: list[int], guesses: Sequence[Triple]) -> dict[str, float]:
+    scores = {}
+    for at, role in enumerate(Triple._fields):
+        right = []
+        for row in rows:
+            if said := Counter(triple[at] for triple in evidence.triples[row] if triple[at]):
+                right.append(said[guesses[row][at]] == max(said.values()))
+        scores[role] = fmean(right or [0])
+    return scores | {"triple": fmean(guesses[row] in evidence.triples[row] for row in rows)}
+
+
+def _mode(values: Iterable[Any]) -> Any:
+    return next((value for value, _ in Counter(filter(None, values)).most_common(1)), None)

@@ -1,0 +1,63 @@
+"""LSTM-CSS, with its ablations as settings (LSTM-CSS §2 and §3.4)."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from syncap.settings.fields import setting
+from syncap.systems.base import System
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Sizes
+    from syncap.training.data import TrainingData
+    from syncap.words.vocabulary import Vocabulary
+
+_LABELS = "labels.json"
+
+
+@dataclass(frozen=True)
+class Css(System):
+    """Writes a sentence from the CRF's triple and the object regions' features."""
+
+    beam: int = setting(4, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    constraints: Literal["decoder", "encoder", "none"] = setting(
+        "decoder",
+        "Where the local constraints C enter: encoder is the paper's CSS-E, and none its LSTM-SR.",
+    )
+    attention: bool = setting(True, "Attend over the encoded triple; without it, CSS-N.")
+    path: bool = setting(True, "Give the decoder path embeddings.")
+    width: int = setting(512, "The width of the embeddings and of the LSTM.", low=4, high=4096)
+    dropout: float = setting(0.5, "Dropout on the inputs and the output.", low=0, high=0.95)
+
+    def reads(self) -> tuple[str, ...]:
+        return ("triples",) if self.constraints == "none" else ("triples", "regions")
+
+    def learn(self, data: TrainingData, learnt: Path) -> None:
+        """Keep the names of the CRF's candidates, which share their words' embeddings."""
+        from syncap.storage.features import FeatureFile
+
+        labels = FeatureFile(data.streams["triples"]).stamp["labels"]
+        (learnt / _LABELS).write_text(json.dumps([name for role in labels for name in role]))
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        import torch
+
+        from models.lstm_pe import LstmPe
+
+        labels = json.loads((learnt / _LABELS).read_bytes())
+        heads = [(label or "").partition(" ")[0] for label in labels]
+        return LstmPe(
+            sizes,
+            torch.from_numpy(vocabulary.vectors),
+            torch.tensor(vocabulary.words.ids(heads)),
+            width=self.width,
+            dropout=self.dropout,
+            constraints=self.constraints,
+            attention=self.attention,
+            path=self.path,
+        )

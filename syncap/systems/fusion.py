@@ -1,0 +1,98 @@
+"""Our best plain captioner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from syncap.settings.fields import setting
+from syncap.systems.base import System
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Batch, Sizes
+    from syncap.captioning.model import Exemplar, Model
+    from syncap.training.data import TrainingData
+    from syncap.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Fusion(System):
+    """All the streams predict a clip's words, LSTMs write from those, and consensus chooses."""
+
+    training_defaults: ClassVar[Mapping[str, Any]] = {
+        "epochs": 5,
+        "learning_rate": 3e-3,
+        "weight_decay": 0.1,
+        "self_critical_epochs": 1,
+    }
+
+    beam: int = setting(
+        48, "How many captions consensus chooses among.", low=1, high=64, affects="decoding"
+    )
+    likelihood: float = setting(
+        0.015,
+        "The weight of a caption's log-probability beside its expected CIDEr-D (0 to 10).",
+        low=0,
+        affects="decoding",
+    )
+    streams: tuple[str, ...] = setting(
+        ("frames", "motion", "objects", "regions"), "The feature streams that it reads."
+    )
+    members: int = setting(3, "How many LSTMs write together.", low=1, high=16)
+    width: int = setting(256, "The width of the embeddings and of each LSTM.", low=4, high=4096)
+    dropout: float = setting(0.3, "Dropout on the words and the output.", low=0, high=0.95)
+    memory: int = setting(
+        7000,
+        "The most training clips that it remembers. Memory grows with the square of this.",
+        low=2,
+        high=20000,
+    )
+
+    def reads(self) -> tuple[str, ...]:
+        return self.streams
+
+    def learn(self, data: TrainingData, learnt: Path) -> None:
+        from syncap.captioning.consensus import remember
+
+        remember(data, self.streams, self.memory, learnt)
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        import torch
+
+        from models import fusion
+        from models.memory import ClipMemory
+        from syncap.captioning import consensus
+        from syncap.training.checkpoint import read_tensors
+
+        captions = consensus.remembered_captions(learnt)
+        return fusion.Fusion(
+            ClipMemory(read_tensors(learnt / consensus.SUMMARIES)[0]),
+            torch.from_numpy(consensus.word_shares(captions, vocabulary.words)),
+            torch.from_numpy(vocabulary.vectors),
+            torch.from_numpy(consensus.dangling_words(captions, vocabulary.words)),
+            members=self.members,
+            width=self.width,
+            dropout=self.dropout,
+        )
+
+    def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
+        """Of each row's beam, the caption with the highest expected CIDEr-D and likelihood."""
+        from models.search import Decoded, beam_search
+        from syncap.captioning.consensus import consensus_of
+
+        if self.beam == 1:
+            return super().decode(model, batch, exemplars)
+        consensus = consensus_of(model.network, model.learnt)
+        beams = beam_search(model.network, batch, self.beam, self.max_words, length_penalty=0)
+        weights = model.network.memory(batch.streams)[0][batch.clips].cpu().numpy()
+        chosen = []
+        for row, log_probs in enumerate(beams.log_probs.cpu()):
+            reached = log_probs.isfinite()
+            written = model.words(Decoded(beams.words[row], beams.lengths[row]))[: reached.sum()]
+            scores = consensus.scores(written, weights[row])
+            chosen.append(written[(scores + self.likelihood * log_probs[reached].numpy()).argmax()])
+        return chosen

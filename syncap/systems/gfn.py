@@ -1,0 +1,56 @@
+"""The GFN baseline, guided by the exemplar's tags (SCVC §4.4)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from syncap.errors import SyncapError
+from syncap.settings.fields import setting
+from syncap.systems.base import Needs, System
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Sizes
+    from syncap.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Gfn(System):
+    """Wang et al.'s gated fusion network, with the exemplar's tags forced through its generator."""
+
+    imitates = True
+    training_defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 4e-4}
+
+    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    streams: tuple[str, ...] = setting(("frames",), "One stream, or two that gate each other.")
+    width: int = setting(512, "The width of the embeddings and of the LSTMs.", low=4, high=4096)
+    dropout: float = setting(0.5, "Dropout on the inputs and the output.", low=0, high=0.95)
+    tag_epochs: float = setting(
+        0.5, "The first epochs, in which only the POS generator learns.", low=0
+    )
+
+    def __post_init__(self) -> None:
+        if len(self.streams) not in (1, 2):
+            raise SyncapError(
+                f"gfn reads one stream or two, not {len(self.streams)}. "
+                "Set streams = frames, or streams = frames, motion."
+            )
+
+    def reads(self) -> tuple[str, ...]:
+        return self.streams
+
+    def needs(self) -> Needs:
+        return Needs(tags=True)
+
+    def warmup_epochs(self) -> float:
+        return self.tag_epochs
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        from models import gfn
+
+        classes = gfn.coarse_classes(vocabulary.tags.items)
+        return gfn.Gfn(sizes, self.streams, classes, self.width, self.dropout, self.tag_epochs)

@@ -1,0 +1,37 @@
+"""The S2VT baseline (LSTM-CSS §3.2)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from syncap.settings.fields import setting
+from syncap.systems.base import System
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from models.interface import Sizes
+    from syncap.words.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class S2vt(System):
+    """Two stacked LSTMs read the frames and then write the words."""
+
+    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    streams: tuple[str, ...] = setting(
+        ("frames",), "Each stream has a network of its own, and their probabilities are averaged."
+    )
+    width: int = setting(512, "The width of the embeddings and of the LSTMs.", low=4, high=4096)
+    dropout: float = setting(0.5, "Dropout on the inputs and the output.", low=0, high=0.95)
+
+    def reads(self) -> tuple[str, ...]:
+        return self.streams
+
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
+        from models import s2vt
+        from models.ensemble import Ensemble
+
+        return Ensemble([s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams])
