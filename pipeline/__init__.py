@@ -1,1 +1,42 @@
-"""The front door."""
+"""The front door: `luigi --module pipeline RunAll`, or any stage by its name."""
+
+from pipeline.defaults import configure_luigi
+from tasks.evaluate import Evaluate, Generate, Report
+from tasks.extract import ExtractFlow, ExtractFrames, ExtractObjects, ImportFeatures
+from tasks.ingest import Ingest, RenderDemo
+from tasks.motion import ExtractMotion, MineRoles, PredictTriples, TrainCrf, TrainMotion
+from tasks.parse import ParseCaptions, ParseExemplars, ParseOutputs, TrainParser
+from tasks.stage import Stage
+from tasks.train import BuildVocabulary, ImportModel, PackageModel, Train
+
+__all__ = [
+    "BuildVocabulary",
+    "Evaluate",
+    "ExtractFlow",
+    "ExtractFrames",
+    "ExtractMotion",
+    "ExtractObjects",
+    "Generate",
+    "ImportFeatures",
+    "ImportModel",
+    "Ingest",
+    "MineRoles",
+    "PackageModel",
+    "ParseCaptions",
+    "ParseExemplars",
+    "ParseOutputs",
+    "PredictTriples",
+    "RenderDemo",
+    "Report",
+    "RunAll",
+    "Train",
+    "TrainCrf",
+    "TrainMotion",
+    "TrainParser",
+]
+
+configure_luigi()
+
+
+class RunAll(Stage):
+    """Every stage, from the annotations and videos to the scores and the report."""

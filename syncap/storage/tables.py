@@ -1,5 +1,6 @@
 """Stamped Parquet tables."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,3 +35,12 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
 def table_stamp(table: pa.Table, path: Path) -> dict[str, Any]:
     """The stamp of a table that was read from `path`."""
     return read_stamp((table.schema.metadata or {}).get(STAMP_KEY.encode()), path)
+
+
+def table_digest(table: pa.Table) -> str:
+    """A short hash of a table's values, whatever wrote them and however they are chunked."""
+    hashed = hashlib.sha256()
+    for column in table.columns:
+        for start in range(0, len(column), 100_000):
+            hashed.update(json.dumps(column.slice(start, 100_000).to_pylist()).encode())
+    return hashed.hexdigest()[:16]

@@ -1,0 +1,22 @@
+"""The pretrained parts of a configuration, known without its dataset."""
+
+from syncap.captioning.folder import describe
+from syncap.plan.step import Fetchable
+from syncap.plan.streams import makers_of, with_recipe
+from syncap.settings.load import Settings
+
+
+def parts_of(settings: Settings) -> list[Fetchable]:
+    sections: list = [settings.syntax, settings.words, settings.metrics]
+    if settings.run.second_parser:
+        sections.append(settings.syntax.second())
+    if settings.parser.treebanks:
+        sections.append(settings.parser)
+    for named in settings.systems.values():
+        folder = named.origin.model
+        own = with_recipe(settings, describe(folder).recipe) if folder else settings
+        makers = makers_of(named.system.reads()) - ({"frames"} if own.dataset.features else set())
+        sections += [
+            getattr(own, name) for name in ("frames", "motion", "objects") if name in makers
+        ]
+    return list(dict.fromkeys(part for section in sections for part in section.parts()))

@@ -1,0 +1,163 @@
+"""The steps that make each stream of features."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from syncap.captioning.recipe import Recipe
+from syncap.errors import SyncapError, suggest
+from syncap.plan.identity import anchored, identity
+from syncap.plan.shards import extraction
+from syncap.plan.step import Step
+from syncap.plan.survey import Survey
+from syncap.settings.load import Settings
+from syncap.storage.digests import digest
+
+MAKERS = {
+    "frames": "frames",
+    "motion": "motion",
+    "actions": "motion",
+    "objects": "objects",
+    "regions": "objects",
+    "triples": "triples",
+}
+"""Each stream that a system can read, and the property of `Streams` whose step writes it."""
+
+CRF_READS = ("actions", "objects")
+
+
+def makers_of(reads: tuple[str, ...]) -> set[str]:
+    """The makers of some streams, and of the streams that those are made from."""
+    return {_maker(name) for name in (*reads, *(CRF_READS if "triples" in reads else ()))}
+
+
+def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
+    made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects")}
+    return replace(settings, **{name: section for name, section in made.items() if section})
+
+
+def _maker(stream: str) -> str:
+    if stream not in MAKERS:
+        raise SyncapError(f"There is no stream '{stream}'. {suggest(stream, MAKERS)}")
+    return MAKERS[stream]
+
+
+@dataclass(frozen=True)
+class Streams:
+    settings: Settings
+    survey: Survey
+    captions: Step
+    model: Step | None = None
+    """A finished model, whose own motion network and CRF are used."""
+
+    def for_model(self, model: Step, recipe: Recipe, reads: tuple[str, ...]) -> "Streams":
+        """The streams made as they were when a finished model was trained."""
+        settings = self.settings
+        if "frames" in reads and not (
+            recipe.frames or settings.dataset.features or "frames" in settings.typed
+        ):
+            raise SyncapError(
+                "That model was trained on imported features, so it can't know how they were made. "
+                "Name their recipe in [frames], or give [dataset] features made the same way."
+            )
+        return replace(self, settings=with_recipe(settings, recipe), model=model)
+
+    def find(self, stream: str) -> Step:
+        return getattr(self, _maker(stream))
+
+    def recipe(self, reads: tuple[str, ...]) -> Recipe:
+        """The settings that a new video needs, to be given these streams."""
+        makers, settings = makers_of(reads), self.settings
+        extracted = "frames" in makers and not self.survey.dataset.features
+        return Recipe(
+            anchored(settings.frames) if extracted else None,
+            settings.flow if "motion" in makers else None,
+            anchored(settings.objects) if "objects" in makers else None,
+            settings.syntax,
+        )
+
+    def learnt(self, reads: tuple[str, ...]) -> dict[str, Step]:
+        """The trained parts behind these streams, by their folders' names in a model."""
+        makers = makers_of(reads)
+        parts = {"tsn": self.tsn} if "motion" in makers else {}
+        return parts | ({"crf": self.model or self.triples} if "triples" in makers else {})
+
+    def signature(self, reads: tuple[str, ...]) -> str:
+        """Names the features behind a score."""
+        makers, settings, words = makers_of(reads), self.settings, []
+        if "frames" in makers and self.survey.dataset.features:
+            words.append(f"imported-{self.survey.ingest.data['features'][:8]}")
+        elif "frames" in makers:
+            frames = settings.frames
+            name = self.frames.settings["[frames] model"].rpartition("/")[2]
+            words.append(f"{name}x{frames.count}-{frames.precision}")
+        if "motion" in makers:
+            words.append(f"tsn-{settings.flow.method}")
+        if "objects" in makers:
+            words.append(f"{settings.objects.detector}x{settings.objects.frames}")
+        return "+".join(words) or "none"
+
+    @cached_property
+    def frames(self) -> Step:
+        if not self.survey.dataset.features:
+            return self._extraction("ExtractFrames", "frames")
+        clip_ids = [row[0] for row in self.survey.summary["clips"]]
+        return self._step(
+            "ImportFeatures",
+            settings={"[frames] count": self.settings.frames.count},
+            data={"features": self.survey.ingest.data["features"], "clips": digest(clip_ids)},
+            arguments={"clip_ids": clip_ids},
+        )
+
+    @cached_property
+    def flow(self) -> Step:
+        return self._extraction("ExtractFlow", "flow")
+
+    @cached_property
+    def objects(self) -> Step:
+        return self._extraction("ExtractObjects", "objects")
+
+    @cached_property
+    def roles(self) -> Step:
+        inputs = {"captions": self.captions}
+        return self._step("MineRoles", settings=self._identity("roles"), inputs=inputs)
+
+    @cached_property
+    def tsn(self) -> Step:
+        return self.model or self._step(
+            "TrainMotion",
+            settings=self._identity("motion"),
+            inputs={"roles": self.roles, "flow": self.flow},
+            parts=self.settings.motion.parts(),
+        )
+
+    @cached_property
+    def motion(self) -> Step:
+        return self._step("ExtractMotion", inputs={"tsn": self.tsn, "flow": self.flow})
+
+    @cached_property
+    def triples(self) -> Step:
+        read = {stream: self.find(stream) for stream in CRF_READS}
+        if self.model:
+            return self._step("PredictTriples", inputs={"crf": self.model, **read})
+        return self._step(
+            "TrainCrf",
+            settings=self._identity("roles"),
+            data=self.survey.content("splits"),
+            inputs={"roles": self.roles, **read},
+        )
+
+    def _step(self, stage: str, **details: Any) -> Step:
+        return Step(self.captions.cache, stage, **details)
+
+    def _identity(self, section: str) -> dict[str, Any]:
+        return identity(section, getattr(self.settings, section), self.survey.digests)
+
+    def _extraction(self, stage: str, section: str) -> Step:
+        if not self.survey.dataset.videos:
+            raise SyncapError(
+                f"{stage} needs [dataset] videos: ready-made features stand in only for the "
+                "frames. Name the videos, or leave out the systems that read motion or objects."
+            )
+        settings, size = getattr(self.settings, section), self.settings.run.shard_size
+        return extraction(self.survey, stage, settings, self._identity(section), size)

@@ -1,0 +1,121 @@
+"""The configuration reference and the commented `luigi.cfg`, made from the settings' fields."""
+
+import dataclasses
+import textwrap
+import typing
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from syncap.settings.fields import values_of
+from syncap.settings.load import SECTIONS
+from syncap.settings.run import Origin
+from syncap.systems.base import System
+from syncap.systems.registry import SYSTEMS, system_class
+
+_INTRODUCTION = """\
+# Configuration
+
+<!-- Written by `make reference`. Edit the settings' dataclasses, not this file. -->
+
+Settings come from one file: the one that `LUIGI_CONFIG_PATH` names, or else `./luigi.cfg`.
+With no `[dataset]`, the synthetic demo runs, and your other settings apply on top of its profile.
+
+- Sections and keys may be in any letter case. An unknown one is an error that suggests the nearest.
+- Relative paths start at the folder that you run from. `%` and `$` are plain characters.
+- Lists are separated by commas, and lists of paths by line breaks, with further lines indented.
+- `#` or `;` starts a comment at the start of a line or after a space.
+- Luigi's own sections, such as `[core]` and `[worker]`, work as Luigi documents them.
+"""
+
+_SYSTEMS = """\
+## [system.NAME]
+
+A section changes a built-in system, or defines a new one from a `base`. It may hold the keys below,
+its base's keys, and any key of `[train]`. A training key is taken from the section, else from
+`[train]`, else from the system's own default. Systems that differ only in decoding share one
+`Train`.
+
+```ini
+[run]
+systems = seq2seq, scvc, scvc_low
+[system.scvc_low]
+base = scvc
+word_replacement = 0.3
+```
+"""
+
+_LUIGI_CFG = """\
+# Written by `make reference`; edit it freely. Every key is shown with its default: remove the `#`
+# to change one. docs/configuration.md lists each system's keys too.
+# While [dataset] is empty, the synthetic demo runs.
+
+[core]
+# scheduler_host = localhost
+"""
+
+
+def reference() -> str:
+    blocks = [_INTRODUCTION]
+    for name, kind in SECTIONS.items():
+        blocks.append(f"## [{name}]\n\n{_table(kind())}")
+    blocks += [_SYSTEMS, _table(Origin()) + _rows(System())]
+    for name in SYSTEMS:
+        system = system_class(name)()
+        parent = system_class(system.extends)() if system.extends else System()
+        inherited = [k for k, v in values_of(parent).items() if values_of(system)[k] == v]
+        text = " ".join((system.__doc__ or "").split("\n\n")[0].split())
+        if system.extends:
+            text += f" It also takes the keys, and the section, of `{system.extends}`."
+        if defaults := system.training_defaults:
+            own = ", ".join(f"`{key} = {_typed(value)}`" for key, value in defaults.items())
+            text += f" Its training defaults: {own}."
+        blocks.append(f"### {name}\n\n{textwrap.fill(text, 100)}\n")
+        if _rows(system, inherited):
+            blocks.append(_table(system, inherited))
+    return "\n".join(blocks)
+
+
+def commented() -> str:
+    lines = [_LUIGI_CFG]
+    for name, kind in SECTIONS.items():
+        lines.append(f"[{name}]")
+        for key, default, text in _described(kind()):
+            lines += textwrap.wrap(text, 100, initial_indent="## ", subsequent_indent="## ")
+            lines.append(f"# {key} = {default}".rstrip())
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _table(section: Any, without: Collection[str] = ()) -> str:
+    return "| key | default | meaning |\n|---|---|---|\n" + _rows(section, without)
+
+
+def _rows(section: Any, without: Collection[str] = ()) -> str:
+    return "".join(
+        f"| `{key}` | {default and f'`{default}`'} | {text} |\n"
+        for key, default, text in _described(section)
+        if key not in without
+    )
+
+
+def _described(section: Any) -> Iterator[tuple[str, str, str]]:
+    hints, values = typing.get_type_hints(type(section)), values_of(section)
+    for field in dataclasses.fields(section):
+        text, kind = field.metadata["help"], hints[field.name]
+        if typing.get_origin(kind) is Literal:
+            text += f" One of: {', '.join(typing.get_args(kind))}."
+        yield field.name, _typed(values[field.name]), text
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return "" if value is None else str(value)
+
+
+if __name__ == "__main__":
+    Path("docs/configuration.md").write_text(reference(), encoding="utf-8")
+    Path("luigi.cfg").write_text(commented(), encoding="utf-8")

@@ -1,0 +1,85 @@
+"""`[system.NAME]` sections: a base, and the keys that differ from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from syncap.captioning.folder import describe
+from syncap.errors import SyncapError, suggest
+from syncap.settings.fields import updated, values_of
+from syncap.settings.file import Sections
+from syncap.settings.run import Origin, check_name
+from syncap.systems.base import System
+from syncap.systems.registry import SYSTEMS, system_class
+from syncap.training.settings import TrainSettings
+
+PREFIX = "system."
+
+
+@dataclass(frozen=True)
+class NamedSystem:
+    name: str
+    origin: Origin
+    system: System
+    train: TrainSettings
+
+    def values(self) -> dict[str, Any]:
+        return values_of(self.origin) | values_of(self.system) | values_of(self.train)
+
+
+def resolve_system(name: str, sections: Sections) -> NamedSystem:
+    """Training keys come from the system's defaults, then `[train]`, then its own section."""
+    where = f"[{PREFIX}{name}]"
+    check_name(name, where)
+    typed = _inherited(name, sections, ())
+    origin = updated(Origin(), _share(typed, Origin()), where)
+    if origin.model:
+        system = describe(origin.model).system(origin.base)
+    else:
+        system = system_class(origin.base or name)()
+    train = updated(TrainSettings(), system.training_defaults, where)
+    train = updated(train, sections.get("train", {}), "[train]")
+    known = {*values_of(origin), *values_of(system), *values_of(train)}
+    for key in typed.keys() - known:
+        raise SyncapError(f"{where} has no setting '{key}'. {suggest(key, known)}")
+    own = _share(typed, system)
+    if origin.model and (fixed := own.keys() & values_of(system, "result").keys()):
+        raise SyncapError(
+            f"{where} scores a finished model, so it can't set {', '.join(sorted(fixed))}. "
+            "To train it further, use start_from in place of model."
+        )
+    return NamedSystem(
+        name,
+        origin,
+        updated(system, own, where),
+        updated(train, _share(typed, train), where),
+    )
+
+
+def _share(typed: dict[str, str], section: Any) -> dict[str, str]:
+    return {key: typed[key] for key in values_of(section) if key in typed}
+
+
+def _inherited(name: str, sections: Sections, children: tuple[str, ...]) -> dict[str, str]:
+    """A section's keys over those of its bases; `base` ends up naming a class."""
+    if name in children:
+        raise SyncapError(f"[{PREFIX}{name}] is its own base: {' → '.join((*children, name))}.")
+    own = sections.get(PREFIX + name, {})
+    base = own.get("base") or name
+    if ":" in base or ("model" in own and "base" not in own):
+        return own
+    base = base.lower()
+    if base != name:
+        parent = _inherited(base, sections, (*children, name))
+        return parent | own | {"base": parent.get("base", "")}
+    if name not in SYSTEMS:
+        known = {*SYSTEMS, *(key.removeprefix(PREFIX) for key in sections if PREFIX in key)} - {
+            name
+        }
+        raise SyncapError(
+            f"There is no system '{name}'. {suggest(name, known)} "
+            f"A new one needs a [{PREFIX}{name}] section with a base."
+        )
+    # A system that only decodes another's network, as scvc_guided does, follows that one's section.
+    trainee = system_class(name).extends
+    parent = _inherited(trainee, sections, (*children, name)) if trainee else {}
+    return parent | own | {"base": name}

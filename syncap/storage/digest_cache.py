@@ -1,0 +1,62 @@
+"""Digests of files, remembered for as long as a file is untouched."""
+
+import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from syncap.compute import thread_count
+from syncap.progress import progress
+from syncap.storage.atomic import atomic
+from syncap.storage.digests import file_digest
+
+_SAVE_EVERY = 2000
+
+
+class DigestCache:
+    """Times decide only whether a file is read again; a digest depends on its bytes alone."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._known: dict[str, list[str]] = {}
+        with suppress(FileNotFoundError, ValueError):  # Losing this file costs only time.
+            self._known = json.loads(store.read_bytes())
+
+    def of(self, paths: Sequence[Path]) -> list[str]:
+        """Each file's digest, or "" for one that can't be read."""
+        names = [str(path.absolute()) for path in paths]
+        states = {name: _state(name) for name in names}
+        stale = [name for name in states if self._known.get(name, [""])[0] != states[name]]
+        if stale:
+            pool = ThreadPoolExecutor(thread_count())
+            try:
+                found = progress(pool.map(_digest, stale), "Reading files", "files", len(stale))
+                for count, (name, value) in enumerate(zip(stale, found, strict=True), 1):
+                    self._known[name] = [states[name] if value else "", value]
+                    if count == len(stale) or count % max(_SAVE_EVERY, len(stale) // 10) == 0:
+                        self._save()
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return [self._known[name][1] for name in names]
+
+    def _save(self) -> None:
+        with atomic(self._store) as draft:
+            draft.write_text(json.dumps(self._known))
+
+
+def _state(name: str) -> str:
+    try:
+        status = os.stat(name)  # noqa: PTH116 (a Path per file costs as much as the call)
+    except OSError:
+        return "absent"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _digest(name: str) -> str:
+    path = Path(name)
+    try:
+        return file_digest(path) if path.is_file() else ""  # Opening a pipe would never return.
+    except OSError:
+        return ""

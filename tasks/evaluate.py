@@ -1,0 +1,58 @@
+"""The stages from a model folder to the report."""
+
+from pathlib import Path
+
+from syncap.plan.publish import record
+from tasks.stage import Stage
+
+
+class Generate(Stage):
+    """Caption each test clip after each of its exemplars, and again with the videos shuffled."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.captioning.generate import generate
+
+        generate(
+            self.given("model"),
+            exemplars=self.parsed("exemplars"),
+            streams=self.streams(),
+            split="test",
+            system=self.step.arguments["system"],
+            device=self.device,
+            work=work,
+            out=out,
+        )
+
+
+class Evaluate(Stage):
+    """A system's scores, with their intervals and signature."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.metrics.evaluate import evaluate
+
+        second = self.settings.run.second_parser
+        evaluate(
+            self.parsed("outputs"),
+            self.parsed("captions"),
+            self.parsed("exemplars"),
+            settings=self.settings.metrics,
+            words=self.settings.words,
+            second_outputs=self.given("second_outputs", "outputs.parquet") if second else None,
+            second_exemplars=self.given("second_exemplars", "exemplars.parquet")
+            if second
+            else None,
+            device=self.device if self.settings.metrics.fluency_sample else "cpu",
+            out=out,
+            **self.step.arguments,
+        )
+
+
+class Report(Stage):
+    """One page on the whole run, and its tables as files."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.report.build import build_report
+
+        plan = self.request.plan
+        footage = plan.survey.clips if plan.survey.dataset.videos else {}
+        build_report(record(plan, []), footage, out)

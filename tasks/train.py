@@ -1,0 +1,59 @@
+"""The stages that lead to a model folder."""
+
+import shutil
+from pathlib import Path
+
+from tasks.stage import Stage
+
+
+class BuildVocabulary(Stage):
+    """The vocabulary, its vectors and the POS-to-words table, from the training split."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.words.vocabulary import build_vocabulary
+
+        build_vocabulary(
+            self.parsed("captions"), self.parsed("exemplars"), self.settings.words, out
+        )
+
+
+class Train(Stage):
+    """Train a system, keeping the weights that are best on the validation split."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.training.train import train
+
+        named = self.step.arguments["named"]
+        train(
+            named.system,
+            named.train,
+            captions=self.parsed("captions"),
+            exemplars=self.parsed("exemplars"),
+            vocabulary=self.given("vocabulary"),
+            streams=self.streams(),
+            syntax=self.settings.syntax,
+            words=self.settings.words,
+            start_from=self.given("start") if "start" in self.step.inputs else None,
+            device=self.device,
+            work=work,
+            out=out,
+        )
+
+
+class ImportModel(Stage):
+    """Take a user's model folder into the cache."""
+
+    def make(self, out: Path, work: Path) -> None:
+        shutil.copytree(self.step.arguments["folder"], out, dirs_exist_ok=True)
+
+
+class PackageModel(Stage):
+    """Gather all that captioning needs into one folder."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.captioning.folder import package
+
+        inputs, arguments = self.step.inputs, self.step.arguments
+        trained = self.given("trained") if inputs else None
+        parts = {name: self.given(name, name) for name in inputs if name != "trained"}
+        package(trained, self.step.label, arguments["system"], arguments["recipe"], parts, out)
