@@ -93,7 +93,7 @@ def tidy(text: str) -> str:
 
 def split_named(name: str, where: object) -> str | None:
     """`train`, `val` or `test` for any usual spelling of it, and None for a blank."""
-    key = name.strip().casefold()
+    key = name.strip().rstrip(".").casefold()
     if key and key not in SPLIT_NAMES:
         raise SyncapError(f"{where}: '{name}' is not a split. Write train, val or test.")
     return SPLIT_NAMES.get(key)

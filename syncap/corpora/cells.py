@@ -4,7 +4,7 @@ import csv
 import datetime
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,17 +20,20 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
 
 
-def readings(path: Path) -> list[tuple[str, Iterator[Row]]]:
-    """The ways to read `path` as rows: one for each named worksheet, or for each delimiter."""
+def readings(path: Path, spreads: Callable[[str], bool]) -> list[tuple[str, Iterator[Row]]]:
+    """The ways to read `path` as rows: one for each named worksheet, or for each delimiter.
+
+    A list in a JSON or Parquet column that `spreads` accepts fills several columns of that name.
+    """
     suffix = content_suffix(path)
     if suffix in (".xlsx", ".xlsm"):
         return _worksheets(path)
     if suffix in (".xls", ".ods", ".numbers"):
         raise SyncapError(f"Can't read {path}, a {suffix} file. Save it as .xlsx or CSV.")
     if suffix == ".parquet":
-        return [("", _parquet_rows(path))]
+        return [("", _record_rows(_parquet_records(path), spreads))]
     if suffix in JSON_SUFFIXES:
-        return [("", _json_rows(path))]
+        return [("", _record_rows(_json_records(path), spreads))]
     lines = read_text(path).split("\n")
     return [("", _delimited_rows(path, lines, delimiter)) for delimiter in DELIMITERS]
 
@@ -54,14 +57,14 @@ def _delimited_rows(path: Path, lines: list[str], delimiter: str) -> Iterator[Ro
         ) from None
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
+def _json_records(path: Path) -> list[tuple[int, Any]]:
     records = list(json_values(path))
     if len(records) == 1 and isinstance(records[0][1], list):
         records = list(enumerate(records[0][1], 1))
-    yield from _record_rows(records)
+    return records
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_records(path: Path) -> list[tuple[int, Any]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -70,26 +73,32 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
             parquet = pq.ParquetFile(file)
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             check_size(path, sum(group.total_byte_size for group in groups))
-            records = parquet.read().to_pylist()
+            records, size = [], 0
+            for batch in parquet.iter_batches(1024):  # Repeats take no room until they are read.
+                check_size(path, size := size + batch.nbytes)
+                records += batch.to_pylist()
     except (OSError, pa.ArrowException) as error:
         raise SyncapError(f"Can't read {path} as Parquet: {error} Export it again.") from error
-    yield from _record_rows(list(enumerate(records, 1)))
+    return list(enumerate(records, 1))
 
 
-def _record_rows(records: Sequence[tuple[int, Any]]) -> Iterator[Row]:
-    """A header, then the records. A list spreads over several columns of one name."""
+def _record_rows(
+    records: Sequence[tuple[int, Any]], spreads: Callable[[str], bool]
+) -> Iterator[Row]:
+    """A header, then the records."""
     widths: dict[str, int] = {}
     for _, record in records:
         if not isinstance(record, dict):
             return
         for key, value in record.items():
             widths[key] = max(widths.get(key, 1), len(value) if isinstance(value, list) else 1)
+    widths = {key: width if spreads(key) else 1 for key, width in widths.items()}
     yield 0, [key for key, width in widths.items() for _ in range(width)]
     for number, record in records:
         cells: list[str] = []
         for key, width in widths.items():
             value = record.get(key)
-            values = value if isinstance(value, list) else [value]
+            values = value if isinstance(value, list) and len(value) <= width else [value]
             cells += [*map(_text, values), *[""] * (width - len(values))]
         yield number, cells
 

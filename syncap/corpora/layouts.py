@@ -33,7 +33,8 @@ def annotation_files(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
         files += files_of(path)
-        files += [file for stem in MSVD_LISTS if (file := text_file(path.parent, stem))]
+        if not path.is_dir():
+            files += [file for stem in MSVD_LISTS if (file := text_file(path.parent, stem))]
     return list(dict.fromkeys(files))
 
 

@@ -11,6 +11,7 @@ from syncap.errors import SyncapError
 
 HEADER_WITHIN = 30
 """The header stands in one of this many first rows; titles and notes may come before it."""
+MAX_COLUMNS = 500
 
 _UNIT = re.compile(r"[(\[]\s*(s|secs?|seconds|[hms:.]*:[hms:.]*)\s*[)\]]")
 
@@ -49,14 +50,20 @@ def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
     """
     sheets: dict[str, Sheet] = {}
     widest: list[str] = []
+    widths: dict[str, int] = {}
     faults = []
-    for title, rows in readings(path):
+    for title, rows in readings(
+        path, lambda name: any(_columns([name], names) for names in required)
+    ):
         try:
             for _, cells in islice(rows, HEADER_WITHIN):
                 header = [cell.strip() for cell in cells]
+                while header and not header[-1]:
+                    header.pop()
                 if all(_columns(header, names) for names in required):
-                    if title not in sheets or len(header) > len(sheets[title].header):
+                    if len(cells) >= widths.get(title, 0):  # The delimiter that parts it most.
                         sheets[title] = Sheet(path, header, _body(path, header, rows))
+                        widths[title] = len(cells)
                     break
                 if not widest or (len(widest) == 1 and sum(map(bool, header)) > 1):
                     widest = [cell for cell in header if cell]
@@ -99,14 +106,18 @@ def _columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def _body(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    width = max(index for index, name in enumerate(header, 1) if name)
+    if (width := len(header)) > MAX_COLUMNS:
+        raise SyncapError(
+            f"{path} has {width:,} columns or list items in a row, and the limit is "
+            f"{MAX_COLUMNS:,}. Remove unused columns, or give each caption a row."
+        )
     for number, raw in rows:
         cells = [cell.strip() for cell in raw]
-        if not any(cells) or cells == header:
+        if not any(cells) or cells[:width] == header:
             continue
         if any(cells[width:]):
             raise SyncapError(
                 f"{path}, row {number} has more cells than the header's {width}. Give each "
                 'column a name, and put a cell that holds the separator in "quotes".'
             )
-        yield number, cells[: len(header)] + [""] * (len(header) - len(cells))
+        yield number, cells[:width] + [""] * (width - len(cells))

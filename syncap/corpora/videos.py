@@ -8,10 +8,9 @@ from pathlib import Path
 
 from syncap.errors import SyncapError
 
-VIDEO_SUFFIXES = frozenset(
-    "3g2 3gp asf avi divx dv f4v flv gif m2ts m2v m4a m4v mjpeg mkv mov mp4 mpeg mpg mts mxf "  # noqa: SIM905
-    "ogg ogv qt rm rmvb ts vob webm wmv y4m".split()
-)
+_SUFFIXES = """3g2 3gp asf avi divx dv f4v flv gif h264 hevc m2ts m2v m4a m4v mjpeg mkv mov mp4 mpeg
+mpg mts mxf ogg ogv qt rm rmvb ts vob webm wmv y4m"""
+VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
 
 
 def list_videos(paths: Sequence[Path]) -> dict[str, Path]:

@@ -15,6 +15,7 @@ from syncap.errors import SyncapError, suggest
 from syncap.storage.text import content_suffix
 
 CAPTION = ("caption", "captions", "sentence", "sentences", "text", "description")
+_NO_TIME = {"", "-", "na", "n/a", "nan", "null", "none"}
 _NAMES = {
     "video": (
         *("video", "video file", "video path", "video name", "file", "file name", "path"),
@@ -99,7 +100,7 @@ def _mentions(
         key = tuple(["" if column is None else cells[column] for column in keys])
         captions = [cells[column] for column in texts if cells[column]]
         if key not in found:
-            if not captions and (not key[0] or key[0].startswith("#")):
+            if not captions and (not key[0] or key[0].startswith(("#", "```"))):
                 continue  # A note or a total.
             if not posix_name(key[0]):
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
@@ -123,6 +124,8 @@ def _entry(mention: _Mention, twins: set[str]) -> Entry:
     video, split, start_cell, end_cell, group, clip_id = mention.cells
     name = posix_name(video)
     stem = name if without_suffix(name) in twins else without_suffix(name)
+    if {start_cell.casefold(), end_cell.casefold()} <= _NO_TIME:
+        start_cell = end_cell = ""
     try:
         start, end = seconds(start_cell), seconds(end_cell)
     except ValueError as error:

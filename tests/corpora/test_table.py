@@ -1,0 +1,103 @@
+import pytest
+
+from syncap.errors import SyncapError
+from tests.corpora.factories import by_clip, read, texts, touch_videos, write_csv, write_text
+
+
+def table(tmp_path, text, **settings):
+    return read(write_text(tmp_path / "a.csv", text), **settings)
+
+
+def test_ids_and_captions_stay_as_typed(tmp_path):
+    corpus = table(tmp_path, "video,caption\n007,NA\n7,null\n007.mp4,1e3\ntake.2,=1+1\n")
+    assert texts(corpus.captions) == {"007": ["NA", "1e3"], "7": ["null"], "take.2": ["=1+1"]}
+
+
+def test_numbered_caption_columns_are_all_read(tmp_path):
+    corpus = table(tmp_path, "File Name,Caption 1,Caption 2,Author\na,one,two,me\nb,,three,me\n")
+    assert texts(corpus.captions) == {"a": ["one", "two"], "b": ["three"]}
+    assert any("not used: Author" in note for note in corpus.notes)
+
+
+def test_other_column_names_come_from_settings(tmp_path):
+    text = "Film,Erste,Zweite,Teil,von,bis,Ort\na,x,y,Dev,1,2,Bonn\n"
+    names = {"video": "film", "split": "teil", "start": "von", "end": "bis", "group": "ort"}
+    settings = {f"{role}_column": name for role, name in names.items()}
+    corpus = table(tmp_path, text, caption_columns=("erste", "zweite"), **settings)
+    assert list(corpus.clips.to_pylist()[0].values()) == ["a@1-2", "val", "", 1, 2, "bonn"]
+    assert texts(corpus.captions) == {"a@1-2": ["x", "y"]}
+    with pytest.raises(SyncapError, match="video_column"):
+        table(tmp_path, text)
+    with pytest.raises(SyncapError, match="Did you mean 'scene'"):
+        table(tmp_path, "video,caption,scene\na,b,c\n", group_column="scenes")
+
+
+def test_a_segment_is_one_clip_however_its_times_are_written(tmp_path):
+    text = "video,caption,Start (s),End\na,x,83,90\na,y,0:01:23,1:30\na,z,,5\na,w,NA,NA\na,v,9,3\n"
+    corpus = table(tmp_path, text)
+    assert texts(corpus.captions) == {"a@83-90": ["x", "y"], "a@0-5": ["z"], "a": ["w"]}
+    assert [reject[:3] for reject in corpus.rejects] == [("clip", "a@9-3", "reversed segment")]
+
+
+def test_a_clip_id_column_names_the_clips(tmp_path):
+    corpus = table(tmp_path, "clip_id,video,caption,start,end\nfirst,a,x,0,1\nsecond,a,y,1,2\n")
+    assert by_clip(corpus, "start") == {"first": 0, "second": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "video,caption,split\na,x,train\na.mp4,y,test",
+            "row 3: the clip 'a' is in both train and test",
+        ),
+        ("video,caption,split\na,x,holdout", "row 2: 'holdout' is not a split"),
+        ("video,caption,group\na,x,1\na,y,2", "row 3: the clip 'a' is in the groups"),
+        ("video,caption,start\na,x,soon", "row 2: 'soon' is not a time"),
+        ("video,caption\na,x\n,y", "row 3: a caption has no video"),
+        ("video,caption,clip_id\na,x,1\nb,y,1", "row 3: the clip id '1'"),
+        ("video,caption\n", "no clips"),
+    ],
+)
+def test_a_contradiction_is_named(tmp_path, text, message):
+    with pytest.raises(SyncapError, match=message):
+        table(tmp_path, text)
+
+
+def test_files_named_for_splits_give_the_splits(tmp_path):
+    for name in ("train", "dev", "test"):
+        write_csv(tmp_path / f"my_{name}.csv", [(name, "x")])
+    assert by_clip(read(tmp_path), "split") == {"train": "train", "dev": "val", "test": "test"}
+
+
+def test_missing_videos_and_captions_are_rejects_that_count_in_the_totals(tmp_path):
+    videos = touch_videos(tmp_path / "v", "a.mp4", "c.mp4")
+    text = "video,caption,split\n# a note\na,x,train\na,,train\nb,y,val\nc,,test\n"
+    corpus = table(tmp_path, text, videos=videos)
+    assert by_clip(corpus, "video") == {"a": "a.mp4"}
+    assert corpus.totals == {"train": 1, "val": 1, "test": 1}
+    assert {reject[:3] for reject in corpus.rejects} >= {
+        ("clip", "b", "video not found"),
+        ("clip", "c", "no caption"),
+        ("caption", "a", "empty caption"),
+    }
+
+
+def test_two_spellings_of_one_file_are_one_clip(tmp_path):
+    videos = touch_videos(tmp_path / "v", "sub/a.mp4")
+    corpus = table(tmp_path, "video,caption\nsub\\a.mp4,x\nA,y\n", videos=videos)
+    assert texts(corpus.captions) == {"sub/a": ["x", "y"]}
+    with pytest.raises(SyncapError, match="both train and test"):
+        table(tmp_path, "video,caption,split\nsub/a,x,train\na,y,test\n", videos=videos)
+
+
+def test_two_paths_never_share_one_file(tmp_path):
+    videos = touch_videos(tmp_path / "v", "1.mp4")
+    with pytest.raises(SyncapError, match="'cats/1' and 'dogs/1'"):
+        table(tmp_path, "video,caption\ncats/1,x\ndogs/1,y\n", videos=videos)
+
+
+def test_files_that_differ_only_in_extension_are_two_clips(tmp_path):
+    videos = touch_videos(tmp_path / "v", "a.mp4", "a.avi")
+    corpus = table(tmp_path, "video,caption\na.mp4,x\na.avi,y\n", videos=videos)
+    assert by_clip(corpus, "video") == {"a.mp4": "a.mp4", "a.avi": "a.avi"}
