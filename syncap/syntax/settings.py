@@ -10,7 +10,7 @@ from syncap.pretrained import Part
 from syncap.settings.fields import setting
 from syncap.storage.digests import digest, file_digest
 from syncap.syntax.card import CARD, ENCODER_FILES, MOST_WORDS, WEIGHTS, Card
-from syncap.syntax.stanza_models import StanzaModels
+from syncap.syntax.stanza_models import StanzaModels, model_files
 
 SHIPPED = Path(__file__).with_name("weights")
 
@@ -66,7 +66,7 @@ class SyntaxSettings:
             return f"compact-{file_digest(self.folder() / WEIGHTS)[:8]}"
         if self.models is None:
             return f"stanza-{version('stanza')}"
-        files = StanzaModels(self.models).files().values()
+        files = model_files(self.models)
         return f"stanza-{digest(*map(file_digest, files))[:8]}"
 
     def parts(self) -> list[Part | StanzaModels]:

@@ -1,0 +1,53 @@
+"""One interface over the parsers."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Protocol
+
+from syncap.errors import SyncapError
+from syncap.syntax.card import MOST_WORDS
+from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.trees import ROOT, Tree
+
+CHUNK = 4096
+"""Sentences parsed at a time, by those who parse many."""
+
+
+class Backend(Protocol):
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """A tree for each sentence of 1 to `MOST_WORDS` words."""
+
+
+class Parser:
+    """Gives each sentence one tree, under `ROOT`, whose leaves are exactly its words."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
+        """The trees, in order. Repeats are parsed once, and no words give `(ROOT)`."""
+        distinct = list(dict.fromkeys(tuple(words) for words in sentences if len(words)))
+        for words in distinct:
+            if len(words) > MOST_WORDS:
+                raise SyncapError(
+                    f"'{' '.join(words[:8])} ...' has {len(words)} words, and the parser takes "
+                    f"at most {MOST_WORDS}. Divide it into shorter sentences."
+                )
+        trees = dict(zip(distinct, self._backend.parse(distinct), strict=True)) if distinct else {}
+        return [trees[tuple(words)] if len(words) else Tree(ROOT) for words in sentences]
+
+
+@lru_cache(maxsize=4)
+def load_parser(settings: SyntaxSettings, device: str = "auto") -> Parser:
+    """The parser that `settings` names. Only Stanza uses `device`."""
+    if settings.parser == "stanza":
+        from syncap.syntax.stanza_parser import StanzaParser
+
+        return Parser(StanzaParser(settings.models, device))
+    from syncap.syntax.compiled import load_compact
+
+    return Parser(load_compact(settings.folder(), settings.encoder_part().fetch()))
+
+
+def chunks(sentences: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:
+    return (sentences[start : start + CHUNK] for start in range(0, len(sentences), CHUNK))

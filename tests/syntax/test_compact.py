@@ -1,0 +1,102 @@
+import json
+import shutil
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from syncap.errors import SyncapError
+from syncap.syntax import train
+from syncap.syntax.card import MOST_WORDS, WEIGHTS, Card
+from syncap.syntax.chart import best_trees
+from syncap.syntax.compiled import load_compact
+from syncap.syntax.parsers import load_parser
+from tests.syntax.factories import WORDS, toy_training, write_encoder
+
+sentences = st.lists(st.sampled_from(WORDS) | st.text(min_size=1, max_size=9), max_size=12)
+
+
+def test_the_toy_grammar_is_learnt(toy_syntax):
+    (scores,) = json.loads((toy_syntax.models / "quality.json").read_text())["treebanks"]
+    assert scores["test"]["f1"] > 95
+    (tree,) = load_parser(toy_syntax).parse([["a", "cat", "sees", "a", "dog"]])
+    assert str(tree) == "(ROOT (S (NP (DT a) (NN cat)) (VP (VBZ sees) (NP (DT a) (NN dog)))))"
+
+
+@given(batch=st.lists(sentences, max_size=6))
+def test_a_tree_holds_its_words_whatever_else_is_in_the_batch(toy_syntax, batch):
+    parser = load_parser(toy_syntax)
+    trees = parser.parse(batch)
+    assert [tree.words() for tree in trees] == batch
+    assert trees == [parser.parse([words])[0] for words in batch]
+
+
+def test_the_longest_sentence_is_parsed_and_a_longer_one_refused(toy_syntax):
+    parser, words = load_parser(toy_syntax), ["a-b-c-d-e"] * MOST_WORDS
+    assert parser.parse([words])[0].words() == words
+    with pytest.raises(SyncapError, match="128 words"):
+        parser.parse([[*words, "a"]])
+
+
+def test_the_compiled_graph_scores_like_the_network(toy_syntax):
+    folders = toy_syntax.folder(), toy_syntax.encoder_part().fetch()
+    pieces = np.random.default_rng(0).integers(len(WORDS), size=(2, 40))
+    fences = np.stack([np.r_[1:38, 39], np.r_[1, 3:40]])
+    fast, plain = (
+        load(*folders).score(pieces, fences) for load in (load_compact, train.load_eager)
+    )
+    for found, expected in zip(fast, plain, strict=True):
+        assert np.abs(found - expected).mean() < 0.03 * expected.std()
+
+
+@given(st.integers(1, 7), st.integers(0, 1000))
+def test_the_chart_finds_the_best_tree(length, seed):
+    first, last = np.triu_indices(length)
+    spans = np.random.default_rng(seed).normal(size=(1, len(first), 2)).astype(np.float32)
+    gain = dict(zip(zip(first, last + 1, strict=True), spans[0] @ [-1, 1], strict=True))
+
+    @cache
+    def best(start, end):
+        inside = max((best(start, k) + best(k, end) for k in range(start + 1, end)), default=0)
+        return inside + max(gain[start, end], -np.inf if end - start == length else 0)
+
+    card = Card("", "", 1, ["NN"], ["", "NP"])
+    (tree,) = best_trees([["a"] * length], np.zeros((1, length, 1)), spans, card)
+    total = sum(gain[start, end] for start, end, _ in tree.phrases())
+    assert total == pytest.approx(best(0, length), abs=1e-4)
+
+
+def test_a_resumed_training_equals_an_unbroken_one(tmp_path, monkeypatch):
+    settings = toy_training(tmp_path, epochs=2)
+
+    def run(name):
+        (out := tmp_path / name).mkdir(exist_ok=True)
+        train.train_parser(settings, device="cpu", work=out / "work", out=out)
+        return (out / WEIGHTS).read_bytes()
+
+    def dying(steps, *_):
+        yield from steps[:15]
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(train, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(train, "progress", dying)
+        run("broken")
+    assert run("broken") == run("whole")
+
+
+def test_identity_follows_the_weights_and_not_their_place(toy_syntax, tmp_path):
+    copy = replace(toy_syntax, models=shutil.copytree(toy_syntax.models, tmp_path / "copy"))
+    assert copy.identity() == toy_syntax.identity()
+    (copy.models / WEIGHTS).write_bytes(b"other")
+    assert copy.identity() != toy_syntax.identity()
+    with pytest.raises(SyncapError, match="damaged"):
+        load_parser(copy)
+
+
+def test_another_encoder_is_refused(toy_syntax, tmp_path):
+    with pytest.raises(SyncapError, match="not the encoder"):
+        load_parser(replace(toy_syntax, encoder=write_encoder(tmp_path / "other", width=16)))

@@ -1,0 +1,85 @@
+"""The Stanza back end, on an untrained tagger and parser made and saved by Stanza's classes."""
+
+import json
+
+import pytest
+
+from syncap.errors import SyncapError
+from syncap.syntax.parsers import load_parser
+from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.trees import read_tree
+
+stanza = pytest.importorskip("stanza")
+
+TREE = "(ROOT (S (NP (DT a) (NN cat)) (VP (VBZ sees) (NP (DT the) (NN dog)))))"
+
+
+def save_tagger(path, pretrain):
+    from stanza.models import tagger
+    from stanza.models.pos.data import Dataset
+    from stanza.models.pos.trainer import Trainer
+
+    sizes = "hidden_dim char_hidden_dim deep_biaff_hidden_dim composite_deep_biaff_hidden_dim"
+    args = tagger.parse_args([f"--{name}=8" for name in sizes.split()] + ["--shorthand=en_tiny"])
+    words = [
+        {"id": number, "text": leaf.word, "upos": "X", "xpos": leaf.label, "feats": "A=B"}
+        for number, leaf in enumerate(read_tree(TREE).leaves(), 1)
+    ]
+    vocab = Dataset.init_vocab([stanza.Document([words])], args)
+    trainer = Trainer(args=args, vocab=vocab, pretrain=pretrain, device="cpu")
+    # Untrained, the tagger would as soon choose its padding as a real tag.
+    trainer.model.xpos_clf.W_bilin.bias.data[vocab["xpos"].unit2id("NN")] = 100
+    trainer.save(str(path))
+
+
+def save_parser(path, vectors):
+    from stanza.models import constituency_parser
+    from stanza.models.common.foundation_cache import FoundationCache
+    from stanza.models.constituency import parser_training, tree_reader
+
+    args = constituency_parser.parse_args(
+        [f"--wordvec_pretrain_file={vectors}", "--shorthand=en_tiny", "--cpu", "--hidden_size=8"]
+        + ["--no_multistage", "--no_checkpoint", "--no_retag"]
+    )
+    args["retag_xpos"] = True
+    trees = tree_reader.read_trees(TREE)
+    trainer, *_ = parser_training.build_trainer(args, trees, trees, [], FoundationCache(), None)
+    trainer.save(str(path), save_optimizer=False)
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    import torch
+    from stanza.models.common.pretrain import Pretrain
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("stanza")
+    paths = {name: folder / "en" / name / "tiny.pt" for name in ("pretrain", "pos", "constituency")}
+    for path in paths.values():
+        path.parent.mkdir(parents=True)
+    (folder / "vectors.txt").write_text("2 3\ncat 1 0 0\ndog 0 1 0\n")
+    save_tagger(paths["pos"], Pretrain(str(paths["pretrain"]), str(folder / "vectors.txt")))
+    save_parser(paths["constituency"], paths["pretrain"])
+    entry = {"tiny": {"dependencies": [{"model": "pretrain", "package": "tiny"}]}}
+    english = {"tokenize": {"tiny": {}}, "pos": entry, "constituency": entry}
+    english["packages"] = {"default": dict.fromkeys(english, "tiny")}
+    (folder / "resources.json").write_text(json.dumps({"en": english}))
+    return folder
+
+
+def test_each_sentence_gets_one_tree_over_its_own_words(models):
+    sentences = [["a", "cat", ".", "the", "dog", "ca", "n't"], [], ["t-shirt"], ["a", "(", "b"]]
+    trees = load_parser(SyntaxSettings(parser="stanza", models=models), "cpu").parse(sentences)
+    assert [tree.words() for tree in trees] == sentences
+    assert {read_tree(str(tree)).label for tree in trees} == {"ROOT"}
+    assert set(trees[0].tags()) == {"NN"}
+
+
+def test_a_folder_of_models_has_its_own_identity(models):
+    own = SyntaxSettings(parser="stanza", models=models).identity()
+    assert own != SyntaxSettings(parser="stanza").identity()
+
+
+def test_a_folder_without_models_is_named(tmp_path):
+    with pytest.raises(SyncapError, match=r"lacks resources\.json"):
+        load_parser(SyntaxSettings(parser="stanza", models=tmp_path), "cpu")
