@@ -1,5 +1,6 @@
 """Scoring users' files of outputs with the pipeline's metrics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,8 @@ from syncap.metrics.files import References, Results, some
 from syncap.metrics.outputs import tokenized
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
+from syncap.progress import progress
+from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
 
@@ -74,14 +77,18 @@ class Scoring:
         role: str,
         *names: str,
     ) -> None:
-        from syncap.syntax.parsers import load_parser
+        from syncap.syntax.parsers import chunks, load_parser
 
-        distinct = {*card.outputs.words, *exemplars}
-        sentences = sorted(words for words in distinct if 0 < len(words) <= syntax.max_words)
-        parsed = load_parser(syntax, self.device).parse(sentences)
-        trees = dict(zip(sentences, map(str, parsed), strict=True))
-        ours = [trees.get(words) if words else "(ROOT)" for words in card.outputs.words]
-        card.add_ted(ours, [trees.get(words) for words in exemplars], *names)
+        outputs = {words for words in card.outputs.words if len(words) <= MOST_WORDS}
+        usable = {words for words in exemplars if 0 < len(words) <= syntax.max_words}
+        parser = load_parser(syntax, self.device)
+        trees: dict[Sequence[str], str] = {}
+        with progress(None, "Parsing", "sentences", len(outputs | usable)) as bar:
+            for chunk in chunks(sorted(outputs | usable, key=lambda words: (len(words), words))):
+                trees.update(zip(chunk, map(str, parser.parse(chunk)), strict=True))
+                bar.update(len(chunk))
+        theirs = [trees[words] if words in usable else None for words in exemplars]
+        card.add_ted([trees.get(words) for words in card.outputs.words], theirs, *names)
         card.signature[role] = syntax.identity()
 
     def _summary(self, card: Scorecard) -> dict[str, Any]:

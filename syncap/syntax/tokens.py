@@ -23,7 +23,7 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _CLITICS = re.compile(_CLITIC)
-_BEFORE_CLITIC = re.compile(rf"(?<=[^\W_])(?=(?:{_CLITIC})(?![^\W_]))")
+_BEFORE_CLITIC = re.compile(rf"(?<=[^\W_])(?=(?:{_CLITIC})(?:n't|(?![^\W_])))")
 _ENTITY = re.compile(r"& ?(#?\w{2,8}) ?;")
 _ESCAPED_BRACKET = re.compile(r"-[lr][rsc]b-")
 _APOSTROPHES = str.maketrans("’‘ʼ´`", "'''''")

@@ -1,0 +1,106 @@
+import json
+
+import pytest
+
+from syncap.cli import main
+from syncap.syntax import parsers
+from syncap.syntax.settings import SyntaxSettings
+from tests.metrics.factories import REFERENCES, flat_tree, write_coco_references, write_glove
+
+TABLE = "clip_id,caption\none,A man plays the guitar.\ntwo,a dog runs\nthree,a cat\n"
+
+
+@pytest.fixture
+def score(tmp_path, capsys, monkeypatch):
+    """Runs the command on a file's content, and gives its JSON or else its error."""
+    monkeypatch.chdir(tmp_path)
+    write_coco_references(tmp_path / "references.json")
+
+    def scored(content, *options, name="results.csv", references="references.json"):
+        (tmp_path / name).write_text(content)
+        failed = main(["score", name, references, "--json", "--meteor", "no", *options])
+        printed = capsys.readouterr()
+        return printed.err if failed else json.loads(printed.out)
+
+    return scored
+
+
+def test_a_published_system_gets_its_known_scores(real_data, score):
+    folder = real_data / "scoring"
+    results = (folder / "results.json").read_text()
+    found = score(results, name="results.json", references=str(folder / "references.json"))
+    assert [found["bleu4"], found["rouge_l"], found["cider"]] == pytest.approx(
+        [51.036, 70.007, 77.345], abs=0.01
+    )
+
+
+def test_the_form_of_the_files_changes_no_score(score, tmp_path):
+    expected = score(TABLE)
+    rows = [line.split(",") for line in TABLE.splitlines()[1:]]
+    assert score("Video;Output\n" + "".join(f"{a}.mp4;{b}\n" for a, b in rows[::-1])) == expected
+
+    lines = [f"{key},{text}" for key, texts in REFERENCES.items() for text in texts]
+    (tmp_path / "references.csv").write_text("\n".join(["video,caption", *lines]))
+    assert score(TABLE, references="references.csv") == expected
+
+    ids = {key: number for number, key in enumerate(REFERENCES)}
+    coco = {
+        "images": [{"id": number, "file_name": f"{key}.mp4"} for key, number in ids.items()],
+        "annotations": [{"image_id": ids[k], "caption": t} for k in ids for t in REFERENCES[k]],
+    }
+    (tmp_path / "named.json").write_text(json.dumps(coco))
+    results = json.dumps([{"image_id": ids[key], "caption": text} for key, text in rows])
+    assert score(results, name="results.json", references="named.json") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TABLE + "four,a dog\n", "ids with no reference: 'four'"),
+        (TABLE + "two,a dog\n", "row 5: the id 'two' is a duplicate of row 3"),
+        (TABLE + ",a dog\n", "row 5: a caption has no id"),
+        (TABLE.replace("a cat", "cat " * 600), "row 4: a sentence is longer than the limit"),
+        ("clip_id,caption\n", "holds no outputs"),
+        ("clip_id,words\none,a dog\n", "needs a header row"),
+    ],
+)
+def test_faults_are_named(score, content, message):
+    assert message in score(content)
+
+
+def test_missing_clips_and_a_single_clip_are_explained(score):
+    found = score("clip_id,caption\ntwo,a dog runs in the park\n")
+    assert (found["cider"], found["intervals"]) == (0, {})
+    assert "missing from the outputs: 'one', 'three'" in " ".join(found["notes"])
+    assert "CIDEr-D is 0 for a single clip" in " ".join(found["notes"])
+
+
+def test_several_captions_a_clip_add_diversity(score):
+    assert score(TABLE + "two,the park\n", "--several")["lsa"] > 0.5
+
+
+def test_exemplars_bring_the_pipelines_metrics(score, tmp_path, monkeypatch):
+    class Flat:
+        def parse(self, sentences):
+            return [flat_tree(words) for words in sentences]
+
+    monkeypatch.setattr(parsers, "load_parser", lambda settings, device: Flat())
+    monkeypatch.setattr(SyntaxSettings, "identity", lambda settings: settings.weights)
+    content = "clip_id,exemplar,caption\ntwo,The cat sings!,a dog sings\ntwo,A park,\n"
+    glove = str(write_glove(tmp_path / "glove.txt"))
+    found = score(content, "--glove", glove, "--fluency-sample", "0", "--second-parser")
+    assert [found[key] for key in ("ted", "ted_strict", "ted_second", "copied")] == [1, 1.5, 1, 0.5]
+    assert {"cos", "lsa", "self_cider", "cider"} < found.keys()
+    assert "parser:default|second_parser:second" in found["signature"]
+
+
+def test_two_files_get_a_paired_test(score, tmp_path, capsys):
+    (tmp_path / "other.csv").write_text("id,caption\nthree,zebra\ntwo,zebra\none,zebra\n")
+    found = score(TABLE, "--against", "other.csv")
+    assert found["difference"]["cider"] == pytest.approx(found["cider"] - found["against"]["cider"])
+    assert found["difference"]["p_values"]["rouge_l"] < 0.05
+    assert set(score(TABLE, "--against", "results.csv")["difference"]["p_values"].values()) == {1}
+    assert "lacks 'three'" in score(TABLE.replace("three,a cat", ""), "--against", "other.csv")
+
+    main(["score", "other.csv", "references.json", "--meteor", "no", "--against", "other.csv"])
+    assert "p=1.000" in capsys.readouterr().out

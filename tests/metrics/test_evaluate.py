@@ -1,0 +1,123 @@
+import json
+
+import pyarrow as pa
+import pytest
+from rich.console import Console
+
+from syncap.errors import SyncapError
+from syncap.metrics import scorecard
+from syncap.metrics.evaluate import evaluate
+from syncap.metrics.names import METRICS
+from syncap.metrics.settings import MetricSettings
+from syncap.metrics.table import score_table
+from syncap.storage.tables import read_table, write_table
+from syncap.words.settings import WordSettings
+from tests.metrics.factories import REFERENCES, flat_tags, flat_tree, tiny_masked_lm, write_glove
+
+EXEMPLARS = ["the cat sings", "a park in a park"]
+GOOD = {"one": "a man plays the guitar", "two": "a dog runs", "three": "the cat sleeps"}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Evaluates (clip, exemplar, caption) rows. Shuffled videos always give "the park"."""
+    captions = [(key, "test", text) for key, texts in REFERENCES.items() for text in texts]
+    captions += [("t1", "train", "a man sings"), ("t2", "train", "the dog sleeps")]
+    columns = dict(zip(("clip_id", "split", "text"), zip(*captions, strict=True), strict=True))
+    write_table(pa.table(columns), tmp_path / "captions.parquet")
+    trees = [flat_tree(text.split()) for text in EXEMPLARS]
+    write_table(pa.table({"text": EXEMPLARS, "tree": trees}), tmp_path / "exemplars.parquet")
+    words = WordSettings(glove=write_glove(tmp_path / "tiny.txt"))
+
+    def evaluated(rows, second=False, **settings):
+        outputs = [
+            {"clip_id": key, "exemplar": exemplar, "caption": text, "shuffled": "the park"}
+            | {"pos": flat_tags(text.split()), "tree": flat_tree(text.split())}
+            for key, exemplar, text in rows
+        ]
+        write_table(pa.Table.from_pylist(outputs), tmp_path / "outputs.parquet")
+        paths = [tmp_path / f"{name}.parquet" for name in ("outputs", "captions", "exemplars")]
+        evaluate(
+            *paths,
+            settings=MetricSettings(**{"meteor": "no", "fluency_sample": 0} | settings),
+            words=words,
+            signature={"parser": "flat"},
+            test_clips=4,
+            second_outputs=paths[0] if second else None,
+            second_exemplars=paths[2] if second else None,
+            device="cpu",
+            out=tmp_path,
+        )
+        scores = json.loads((tmp_path / "scores.json").read_text())
+        return scores, read_table(tmp_path / "rows.parquet").to_pydict()
+
+    return evaluated
+
+
+def drawn(captions, exemplars=EXEMPLARS):
+    return [(key, exemplar, text) for exemplar in exemplars for key, text in captions.items()]
+
+
+def test_every_metric_has_an_interval_and_a_signature(run, tmp_path):
+    tiny_masked_lm(tmp_path / "lm")
+    result, rows = run(drawn(GOOD), True, fluency_model=str(tmp_path / "lm"), fluency_sample=4)
+    scores = result["scores"]
+    assert list(scores) == list(result["intervals"]) == [key for key in METRICS if key != "meteor"]
+    assert scores["cos_gain"] == pytest.approx(scores["cos"] - scores["cos_shuffled"])
+    assert result["intervals"]["cider_gain"][0] > 0
+    assert result["coverage"] == {"clips": 3, "test_clips": 4, "outputs": 6}
+    for entry in ("parser:flat", "clips:3/4", "vectors:tiny", "fluency:lm,n=4", "df:train"):
+        assert entry in result["signature"]
+    assert rows["clip_id"] == [*GOOD, *GOOD]
+    assert sum(rows["ted"]) / 6 == pytest.approx(scores["ted"])
+    assert rows["log_ppl"].count(None) == 2
+    assert [rows[key][0] for key in ("exemplar_length", "nouns", "verbs")] == [3, 2, 1]
+
+
+def test_cos_is_the_mean_cosine_to_the_references_lemmas(run):
+    _, rows = run([("two", EXEMPLARS[0], "the dogs zzz")])
+    assert rows["cos"] == pytest.approx([(3**-0.5 + 2 * 2**-0.5) / 3])
+
+
+def test_a_system_that_copies_its_exemplar_has_no_distance(run):
+    result, _ = run([(key, exemplar, exemplar) for key, exemplar, _ in drawn(GOOD)])
+    assert [result["scores"][key] for key in ("ted", "ted_strict", "copied")] == [0, 0, 1]
+
+
+def test_a_repeated_caption_scores_and_costs_what_it_does_once(run, monkeypatch):
+    sizes = []
+
+    def aligned(outputs, references):
+        sizes.append(len(outputs))
+        return outputs.lengths[:, None] / 7 + [[9, 9, *range(21)]]
+
+    monkeypatch.setattr(scorecard, "meteor_statistics", aligned)
+    once, often = (run(drawn(GOOD, EXEMPLARS[:1] * n), meteor="yes")[0] for n in (1, 20))
+    assert sizes == [3, 3]
+    assert once["scores"].items() <= often["scores"].items()
+    assert often["scores"]["lsa"] == often["scores"]["self_cider"] == 0
+
+
+def test_empty_outputs_score_nothing(run):
+    result, _ = run(drawn(dict.fromkeys(GOOD, "")))
+    assert not any(result["scores"][key] for key in ("cos", "bleu4", "rouge_l", "cider", "copied"))
+    assert result["scores"]["ted"] == 4
+    assert "6 of 6 outputs hold no word." in result["notes"]
+
+
+def test_what_cannot_be_scored_is_left_out_and_told(run):
+    result, rows = run([*drawn(GOOD, [EXEMPLARS[0], "rejected"]), ("lost", EXEMPLARS[0], "a dog")])
+    assert rows["ted"][3:] == [None] * 3
+    assert any("leaves out 3 of 6 pairs" in note for note in result["notes"])
+    with pytest.raises(SyncapError, match="nothing to score"):
+        run([("lost", EXEMPLARS[0], "a dog")])
+
+
+def test_the_table_fits_a_narrow_terminal_and_takes_names_as_text(run):
+    result, _ = run(drawn(GOOD))
+    console = Console(width=60)
+    with console.capture() as captured:
+        console.print(score_table({f"[/bold]{number}": result for number in range(4)}))
+    text = captured.get()
+    assert "[/bold]3" in text
+    assert text.count("[{:.2f}, {:.2f}]".format(*result["intervals"]["cider"])) == 4

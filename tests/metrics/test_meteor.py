@@ -1,0 +1,92 @@
+import shutil
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from syncap.errors import SyncapError
+from syncap.metrics.java import MeteorProgram
+from syncap.metrics.meteor import meteor, meteor_statistics
+from syncap.metrics.outputs import tokenized
+from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.sentences import Sentences
+from syncap.metrics.settings import MetricSettings
+
+needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
+
+
+def only_java(folder, monkeypatch, script):
+    (folder / "java").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+
+
+@needs_java
+def test_scores_are_the_programs_own_in_any_locale_and_for_any_text(monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
+    references = Sentences.grouped(
+        map(
+            tokenized,
+            [["a man plays ||| the guitar", "he is\nsinging a song"], ["a café dog", "?"]],
+        )
+    )
+    texts = [["a man plays the guitar", "a guy sings songs", ""], ["the ||| café\nhas a hound"]]
+    outputs = Sentences.grouped(map(tokenized, texts))
+    statistics = meteor_statistics(outputs, references)
+    # What the program itself answers to EVAL.
+    assert meteor(statistics) == pytest.approx([1.0, 0.04371585, 0.0, 0.35068493])
+    assert meteor(statistics.sum(axis=0)) == pytest.approx(0.2449151)
+
+
+@needs_java
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Java ends with its input")
+def test_java_dies_with_a_killed_parent():
+    program = (
+        "from syncap.metrics.meteor import *; s = Sentences([['a']], [0]); meteor_statistics(s, s)"
+    )
+    with psutil.Popen([sys.executable, "-c", program]) as parent:
+        while not (java := [child for child in parent.children() if child.name() == "java"]):
+            assert parent.poll() is None
+            time.sleep(0.02)
+        java[0].suspend()  # So that it can't end by finishing its work.
+        parent.kill()
+    try:
+        for _ in range(500):
+            if java[0].status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.02)
+        java[0].kill()
+        pytest.fail("Java outlived its parent")
+    except psutil.NoSuchProcess:
+        pass
+
+
+def test_without_java_auto_says_so_and_yes_stops_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    settings = MetricSettings(fluency_sample=0)
+    assert settings.parts() == ()
+    card = Scorecard(["a"], ["a dog"], {"a": ["a dog"]}, settings)
+    card.add_coco()
+    assert "meteor" not in card.statistics
+    assert any("METEOR is left out" in note for note in card.notes)
+    with pytest.raises(SyncapError, match="meteor = no"):
+        MetricSettings(meteor="yes").parts()[0].fetch()
+
+
+def test_a_broken_java_is_quoted(tmp_path, monkeypatch):
+    only_java(tmp_path, monkeypatch, "echo no runtime here >&2; exit 1")
+    with pytest.raises(SyncapError, match="no runtime here"):
+        MeteorProgram().fetch()
+    sentence = Sentences([["a"]], [0])
+    with pytest.raises(SyncapError, match="no runtime here"):
+        meteor_statistics(sentence, sentence)
+
+
+def test_the_settings_import_nothing_heavy():
+    program = (
+        "import sys; from syncap.metrics.settings import *; MetricSettings().parts();"
+        "sys.exit(bool({'numpy', 'torch', 'pycocoevalcap'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
