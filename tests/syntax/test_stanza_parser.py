@@ -1,4 +1,4 @@
-"""The Stanza back end, on an untrained tagger and parser made and saved by Stanza's classes."""
+"""The Stanza back end, on a tiny tagger and parser made and saved by Stanza's classes."""
 
 import json
 
@@ -25,10 +25,12 @@ def save_tagger(path, pretrain):
         {"id": number, "text": leaf.word, "upos": "X", "xpos": leaf.label, "feats": "A=B"}
         for number, leaf in enumerate(read_tree(TREE).leaves(), 1)
     ]
-    vocab = Dataset.init_vocab([stanza.Document([words])], args)
+    document = stanza.Document([words])
+    vocab = Dataset.init_vocab([document], args)
     trainer = Trainer(args=args, vocab=vocab, pretrain=pretrain, device="cpu")
-    # Untrained, the tagger would as soon choose its padding as a real tag.
-    trainer.model.xpos_clf.W_bilin.bias.data[vocab["xpos"].unit2id("NN")] = 100
+    data = Dataset(document, args, pretrain, vocab=vocab, evaluation=False)
+    for _ in range(60):
+        trainer.update(next(iter(data.to_loader(batch_size=1))))
     trainer.save(str(path))
 
 
@@ -37,11 +39,9 @@ def save_parser(path, vectors):
     from stanza.models.common.foundation_cache import FoundationCache
     from stanza.models.constituency import parser_training, tree_reader
 
-    args = constituency_parser.parse_args(
-        [f"--wordvec_pretrain_file={vectors}", "--shorthand=en_tiny", "--cpu", "--hidden_size=8"]
-        + ["--no_multistage", "--no_checkpoint", "--no_retag"]
-    )
-    args["retag_xpos"] = True
+    flags = "--shorthand=en_tiny --cpu --hidden_size=8 --no_multistage --no_checkpoint"
+    args = constituency_parser.parse_args([f"--wordvec_pretrain_file={vectors}", *flags.split()])
+    args |= {"retag_package": "default", "retag_method": "xpos"}
     trees = tree_reader.read_trees(TREE)
     trainer, *_ = parser_training.build_trainer(args, trees, trees, [], FoundationCache(), None)
     trainer.save(str(path), save_optimizer=False)
@@ -50,15 +50,17 @@ def save_parser(path, vectors):
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     import torch
-    from stanza.models.common.pretrain import Pretrain
+    from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
 
     torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("stanza")
     paths = {name: folder / "en" / name / "tiny.pt" for name in ("pretrain", "pos", "constituency")}
     for path in paths.values():
         path.parent.mkdir(parents=True)
-    (folder / "vectors.txt").write_text("2 3\ncat 1 0 0\ndog 0 1 0\n")
-    save_tagger(paths["pos"], Pretrain(str(paths["pretrain"]), str(folder / "vectors.txt")))
+    vocab = PretrainedWordVocab(["cat", "dog"])
+    vectors = Pretrain(vocab=vocab, emb=torch.randn(len(vocab), 3))
+    vectors.save(str(paths["pretrain"]))
+    save_tagger(paths["pos"], vectors)
     save_parser(paths["constituency"], paths["pretrain"])
     entry = {"tiny": {"dependencies": [{"model": "pretrain", "package": "tiny"}]}}
     english = {"tokenize": {"tiny": {}}, "pos": entry, "constituency": entry}
@@ -72,7 +74,7 @@ def test_each_sentence_gets_one_tree_over_its_own_words(models):
     trees = load_parser(SyntaxSettings(parser="stanza", models=models), "cpu").parse(sentences)
     assert [tree.words() for tree in trees] == sentences
     assert {read_tree(str(tree)).label for tree in trees} == {"ROOT"}
-    assert set(trees[0].tags()) == {"NN"}
+    assert set(trees[0].tags()) <= {"DT", "NN", "VBZ"}
 
 
 def test_a_folder_of_models_has_its_own_identity(models):

@@ -44,7 +44,7 @@ def test_depth_is_no_limit():
 
 
 def test_a_fault_is_given_its_line():
-    with pytest.raises(SyncapError, match="line 2.*never closed"):
+    with pytest.raises(SyncapError, match=r"line 2.*never closed"):
         list(read_trees("(NN a)\n(S (NN b)\n(NN c)"))
 
 
