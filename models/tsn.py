@@ -84,7 +84,7 @@ def two_streams(
         name: SegmentNetwork(architecture, mean, std, classes, dropout)
         for name, (mean, std) in scales.items()
     }
-    return nn.ModuleDict(networks).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.ModuleDict(networks)
 
 
 def consensus(logits: Mapping[str, Tensor]) -> Tensor:

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 CORNERS = 200
-INLIER_PIXELS = 1.0
+INLIER_DISTANCE = 1 / 256
+"""As a share of the frame's height: one pixel at 340×256."""
 LEAST_INLIERS = 26
 LEAST_COVER = 0.25
 """The inliers must span this share of the frame. Fewer are an object, whose motion must stay."""
@@ -27,10 +28,16 @@ def camera_motion(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     corners, moved = corners[tracked], moved[tracked]
     if len(corners) < LEAST_INLIERS:
         return None
-    homography, agree = cv2.findHomography(corners, moved, cv2.RANSAC, INLIER_PIXELS, maxIters=200)
-    if homography is None or agree.sum() < LEAST_INLIERS:
+    # Fitting at the full distance can settle halfway between the background and a slow object.
+    distance = INLIER_DISTANCE * len(first)
+    homography, _ = cv2.findHomography(corners, moved, cv2.RANSAC, distance / 2, maxIters=200)
+    if homography is None:
         return None
-    cover = cv2.contourArea(cv2.convexHull(corners[agree.ravel() == 1])) / first.size
+    errors = np.linalg.norm(cv2.perspectiveTransform(corners[None], homography)[0] - moved, axis=1)
+    inliers = corners[errors <= distance]
+    if len(inliers) < LEAST_INLIERS:
+        return None
+    cover = cv2.contourArea(cv2.convexHull(inliers)) / first.size
     return homography if cover >= LEAST_COVER else None
 
 

@@ -11,7 +11,7 @@ from syncap.storage.features import FeatureWriter
 def extract_motion(tsn: Path, flow: Path, device: str, out: Path) -> None:
     """Write motion.h5 and actions.h5. `tsn` is the tsn/ folder that `train_motion` wrote."""
     model, snippets = Tsn.load(tsn, device), SnippetFolder(flow)
-    clip_ids = snippets.clip_ids
+    clip_ids = snippets.clip_ids()
     with (
         FeatureWriter(out / "motion.h5") as motion,
         FeatureWriter(out / "actions.h5", classes=model.classes) as actions,

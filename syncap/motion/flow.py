@@ -23,6 +23,7 @@ Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 def _dis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    solver.setFinestScale(1)  # The preset's quarter size understates small objects' motion.
     return solver.calc(first, second, None)  # type: ignore[call-overload]
 
 

@@ -55,7 +55,7 @@ class MotionSettings:
     )
     epochs: int = setting(8, "Passes over the training clips.", low=1)
     batch_size: int = setting(16, "Clips in each training step.", low=1)
-    learning_rate: float = setting(3e-4, "AdamW's peak rate for the backbones.", low=0, high=1)
+    learning_rate: float = setting(1e-4, "AdamW's peak rate for the backbones.", low=0, high=1)
     dropout: float = setting(0.7, "Dropout before each network's head.", low=0, high=0.95)
     flip: bool = setting(
         True, "Mirror half of the training views, unless a clip's class says left or right."

@@ -77,7 +77,9 @@ class SnippetFolder:
 
     def __init__(self, folder: Path) -> None:
         self._files = {name: FeatureFile(folder / f"{name}.h5") for name in STREAMS}
-        self.clip_ids = self._files["snippets"].keys()
+
+    def clip_ids(self) -> list[str]:
+        return self._files["snippets"].keys()
 
     def __getitem__(self, clip_id: str) -> Snippets:
         return Snippets({name: file.read(clip_id) for name, file in self._files.items()})

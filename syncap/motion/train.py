@@ -3,7 +3,7 @@
 import copy
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,7 @@ def train_motion(
     clip has a label.
     """
     snippets = SnippetFolder(flow)
-    labels = read_labels(motions, set(snippets.clip_ids))
+    labels = read_labels(motions, set(snippets.clip_ids()))
     tsn = _pretrained(settings, labels)
     tsn.networks.to(resolve_device(device))
     trainer = _Trainer(tsn, snippets, labels, settings, _optimizer(tsn.networks))
@@ -131,7 +131,7 @@ class _Trainer:
         networks.load_state_dict(best.state_dict())
         return history
 
-    def _batches(self, epoch: int, step: int) -> Iterator[tuple[Any, View]]:
+    def _batches(self, epoch: int, step: int) -> Iterator[tuple[Sequence[str], View]]:
         """What is left of an epoch at `step`."""
         settings = self.settings
 
@@ -145,7 +145,7 @@ class _Trainer:
         done = (step - epoch * self.epoch_steps) * settings.batch_size
         return view_batches(view, order[done:], settings.batch_size)
 
-    def _learn(self, clip_ids: list[str], views: View, step: int, total: int) -> None:
+    def _learn(self, clip_ids: Sequence[str], views: View, step: int, total: int) -> None:
         seed_step(self.settings.seed, step)
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * group["boost"] * cosine(step, total)

@@ -1,6 +1,7 @@
 """The object stage (LSTM-CSS, section 2.1.2): the embedding O and the local constraints C."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,30 +27,30 @@ class ObjectExtractor:
     settings: ObjectSettings
     sampler: CanvasSampler
     detector: Network
-    decoders: int
 
     @property
     def facts(self) -> dict[str, dict[str, object]]:
         return {"objects": {"classes": CLASSES}}
 
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
+        timeout, decoders = self.settings.timeout, max(1, thread_count() // 2)
+        frames = decode_clips(clips, self.sampler, timeout=timeout, workers=decoders)
         filled: dict[Clip, np.ndarray] = {}
 
         def canvases() -> Iterator[tuple[Clip, np.ndarray | Reject]]:
-            for clip, decoded in decode_clips(
-                clips, self.sampler, timeout=self.settings.timeout, workers=self.decoders
-            ):
+            for clip, decoded in frames:
                 if isinstance(decoded, Reject):
                     yield clip, decoded
                 else:
                     filled[clip] = decoded[1]
                     yield clip, decoded[0]
 
-        for clip, found in through_network(self.detector, canvases()):
-            if isinstance(found, Reject):
-                yield clip, found
-            else:
-                yield clip, object_streams(found[0], filled[clip], self.settings)
+        with closing(frames):
+            for clip, found in through_network(self.detector, canvases()):
+                if isinstance(found, Reject):
+                    yield clip, found
+                else:
+                    yield clip, object_streams(found[0], filled[clip], self.settings)
 
 
 def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettings) -> Arrays:
@@ -80,4 +81,4 @@ def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettin
 def object_extractor(settings: ObjectSettings, device: str) -> ObjectExtractor:
     sampler = CanvasSampler(settings.frames, settings.size)
     detector = DETECTORS[settings.detector](settings.parts()[0].fetch(), sampler.shape, device)
-    return ObjectExtractor(settings, sampler, detector, decoders=max(1, thread_count() // 2))
+    return ObjectExtractor(settings, sampler, detector)
