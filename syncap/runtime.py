@@ -10,13 +10,18 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from syncap.compute import resolve_device, thread_count
+from syncap.errors import SyncapError
 from syncap.pretrained import derived_folder
 from syncap.progress import log
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import digest, file_digest
 
 if TYPE_CHECKING:
+    import onnxruntime
     import torch
+
+INPUT = "rows"
+"""The name of an exported graph's input."""
 
 
 @dataclass(frozen=True)
@@ -63,25 +68,38 @@ def exported(graph: Graph) -> Path:
         example = torch.from_numpy(np.zeros((1, *graph.shape), graph.dtype))
         module = graph.build().eval()
         with atomic(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
-            torch.onnx.export(module, (example,), draft, input_names=["rows"], dynamo=False)
+            torch.onnx.export(module, (example,), draft, input_names=[INPUT], dynamo=False)
     return path
+
+
+def open_session(
+    model: Path | bytes, save_folded: Path | None = None
+) -> "onnxruntime.InferenceSession":
+    """A session on one thread. `save_folded` gets the graph with its constants folded."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    if save_folded:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = str(save_folded)
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
 class CpuNetwork:
     """One row to a core at a time, which scales better than sharing each layer among the cores."""
 
     def __init__(self, path: Path) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        try:
+            self._session = open_session(path)
+        except Exception as error:  # ONNX Runtime's errors have no narrower base.
+            raise SyncapError(f"Can't load {path}: {error}\nDelete it to compile anew.") from error
         self.batch_size = 8 * thread_count()
 
     def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
         with ThreadPoolExecutor(thread_count()) as pool:
-            return _joined(pool.map(lambda row: self._session.run(None, {"rows": row[None]}), rows))
+            return _joined(pool.map(lambda row: self._session.run(None, {INPUT: row[None]}), rows))
 
 
 class TorchNetwork:

@@ -22,9 +22,11 @@ class Backbone(nn.Module):
                 f"timm can't load {folder}: {cause}\nChange [frames] model, or upgrade timm."
             ) from error
         config = timm.data.resolve_model_data_config(self.model)
-        self.mean = nn.Buffer(255 * torch.tensor(config["mean"]).view(3, 1, 1))
-        self.std = nn.Buffer(255 * torch.tensor(config["std"]).view(3, 1, 1))
+        # Repeated along a whole row of pixels, which runs far faster than broadcasting by three.
+        self.mean = nn.Buffer(255 * torch.tensor(config["mean"]).repeat(config["input_size"][2]))
+        self.std = nn.Buffer(255 * torch.tensor(config["std"]).repeat(config["input_size"][2]))
 
     def forward(self, crops: Tensor) -> Tensor:
         """(frames, height, width, 3) uint8 → (frames, features)."""
-        return self.model((crops.permute(0, 3, 1, 2).float() - self.mean) / self.std)
+        scaled = (crops.flatten(2).float() - self.mean) / self.std
+        return self.model(scaled.view(crops.shape).permute(0, 3, 1, 2))

@@ -1,8 +1,10 @@
 """Opening a video file, and nothing but that file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -25,9 +27,9 @@ class Unusable(Exception):
 
 @contextmanager
 def open_video(path: Path, threads: int = 1) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A file and its video stream. FFmpeg gets the bytes, so the name is never read as a URL."""
+    """A file and its video stream."""
     with (
-        path.open("rb") as file,
+        _nameless(path) as file,
         av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container,
     ):
         cover = av.stream.Disposition.attached_pic
@@ -45,6 +47,15 @@ def open_video(path: Path, threads: int = 1) -> Iterator[tuple[InputContainer, a
         stream.codec_context.thread_count = threads
         stream.codec_context.thread_type = "AUTO"
         yield container, stream
+
+
+@contextmanager
+def _nameless(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes without its name, which FFmpeg would read as a URL or a pattern."""
+    with path.open("rb") as named, os.fdopen(os.dup(named.fileno()), "rb") as file:
+        if not file.peek(1):
+            raise Unusable("unreadable video", "the file is empty")
+        yield file
 
 
 def upright(frame: av.VideoFrame) -> np.ndarray:

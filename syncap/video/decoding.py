@@ -14,13 +14,8 @@ from typing import Any
 from syncap.compute import thread_count
 from syncap.errors import SyncapError
 from syncap.storage.rejects import Reject
-from syncap.video.clip import Clip
+from syncap.video.clip import CRASHED, TIMED_OUT, Clip
 from syncap.video.sampling import Result, Sampler
-
-TIMED_OUT = "decoder timed out"
-CRASHED = "decoder crashed"
-PASSING_REASONS = {TIMED_OUT, CRASHED, "can't open the video"}
-"""Rejects that may be the machine's fault rather than the file's, and deserve another try."""
 
 _MAX_THREADS = 8
 

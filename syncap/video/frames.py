@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from syncap.compute import resolve_device, thread_count
 from syncap.errors import SyncapError
+from syncap.progress import log
 from syncap.runtime import Graph, Network, load_network
 from syncap.storage.features import Arrays, padded
 from syncap.storage.rejects import Reject
@@ -16,6 +17,7 @@ from syncap.video.batching import through_network
 from syncap.video.clip import Clip
 from syncap.video.crops import CentreCrops
 from syncap.video.decoding import decode_clips
+from syncap.video.int8 import int8_network
 from syncap.video.settings import FrameSettings
 
 if TYPE_CHECKING:
@@ -42,7 +44,13 @@ class FrameExtractor:
             (self.crops.height, self.crops.width, 3),
             "uint8",
         )
-        self.network: Network = load_network(graph, device)
+        self.network: Network
+        if settings.precision == "int8" and device == "cpu":
+            self.network = int8_network(graph, self.crops)
+        else:
+            if settings.precision == "int8":
+                log.info("int8 only speeds up a CPU, so %s computes the exact features", device)
+            self.network = load_network(graph, device)
         share = _CORES_PER_DECODER if device == "cpu" else 1
         self._workers = max(1, thread_count() // share)
 

@@ -9,8 +9,7 @@ from syncap.errors import SyncapError
 from syncap.progress import progress
 from syncap.storage.features import Arrays, FeatureFile, FeatureWriter
 from syncap.storage.rejects import Reject, read_rejects, write_rejects
-from syncap.video.clip import Clip
-from syncap.video.decoding import PASSING_REASONS
+from syncap.video.clip import PASSING_REASONS, Clip
 
 Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 """It may have an attribute `facts`: by stream, what to add to that stream's stamp."""

@@ -12,7 +12,7 @@ from typing import Any
 
 import av
 
-from syncap.video.clip import Clip
+from syncap.video.clip import CRASHED, INACCESSIBLE, Clip
 from syncap.video.container import Unusable
 from syncap.video.reader import Outcome, Reader
 
@@ -66,7 +66,9 @@ def _outcomes(reader: Reader, clips: Sequence[Clip]) -> Iterator[Outcome]:
     except av.FFmpegError as error:
         fault = Unusable("unreadable video", f"not a video that FFmpeg reads ({error.strerror})")
     except OSError as error:
-        fault = Unusable("can't open the video", error.strerror)
+        fault = Unusable(INACCESSIBLE, error.strerror)
+    except Exception as error:  # What PyAV makes of a damaged file has no common base.
+        fault = Unusable(CRASHED, repr(error))
     yield from ((number, fault) for number in sorted(waiting))
 
 

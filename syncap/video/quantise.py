@@ -1,0 +1,105 @@
+"""Turning a convolutional ONNX graph into an int8 one, from a few pictures and no training."""
+
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
+from onnxruntime.quantization.calibrate import TensorsData
+
+from syncap.compute import thread_count
+from syncap.runtime import INPUT, open_session
+
+_OPERATORS = ["Conv", "Relu", "Add", "Concat", "MaxPool", "AveragePool"]
+_WEIGHT_LEVELS = 64
+"""Each side of zero. With all eight bits, AVX2's sums of two products would saturate."""
+_HEADROOM = 1.2
+"""Real frames go beyond the pictures' ranges, and clipping harms more than a coarser step."""
+
+
+class _Seen(NamedTuple):
+    """A tensor's values over the pictures."""
+
+    low: float
+    high: float
+    channel_means: np.ndarray
+
+
+def quantise(source: Path, pictures: np.ndarray, target: Path) -> None:
+    """Write `source` with 7-bit weights scaled by channel and 8-bit activations."""
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        folded = Path(folder, "folded.onnx")
+        open_session(source, save_folded=folded)
+        model = onnx.shape_inference.infer_shapes(onnx.load(folded))
+    seen = _observe(model, pictures)
+    _round_weights(model.graph, seen)
+    ranges = {
+        name: tuple(np.array([_HEADROOM * end], np.float32) for end in (values.low, values.high))
+        for name, values in seen.items()
+    }
+    quantiser = QDQQuantizer(
+        model,
+        per_channel=True,
+        reduce_range=True,
+        weight_qType=QuantType.QInt8,
+        activation_qType=QuantType.QUInt8,
+        tensors_range=TensorsData(CalibrationMethod.MinMax, ranges),
+        nodes_to_quantize=[],
+        nodes_to_exclude=[],
+        op_types_to_quantize=_OPERATORS,
+        extra_options={},
+    )
+    onnx.save(quantiser.quantize_model(), target)
+
+
+def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Seen]:
+    """Run the pictures, watching every tensor that enters or leaves an operator to quantise."""
+    graph = model.graph
+    computed = {name for node in graph.node for name in node.output}
+    nodes = [node for node in graph.node if node.op_type in _OPERATORS]
+    names = sorted(computed & {name for node in nodes for name in (*node.input, *node.output)})
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    del probe.graph.output[:]
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    session = open_session(probe.SerializeToString())
+
+    def watch(picture: np.ndarray) -> list[_Seen]:
+        return [
+            _Seen(tensor.min(), tensor.max(), tensor.mean(axis=tuple(range(2, tensor.ndim))))
+            for tensor in session.run(None, {INPUT: picture[None]})
+        ]
+
+    with ThreadPoolExecutor(min(thread_count(), 8)) as pool:
+        by_tensor = zip(*pool.map(watch, pictures), strict=True)
+    return {
+        name: _Seen(
+            min(view.low for view in views),
+            max(view.high for view in views),
+            np.mean([view.channel_means for view in views], axis=0),
+        )
+        for name, views in zip(names, by_tensor, strict=True)
+    }
+
+
+def _round_weights(graph: onnx.GraphProto, seen: Mapping[str, _Seen]) -> None:
+    """Round each convolution, and take the mean error that this adds out of its bias."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type != "Conv" or sum(name in constants for name in node.input) != 2:
+            continue
+        stored = [constants[name] for name in node.input[1:]]
+        weight, bias = map(numpy_helper.to_array, stored)  # (out, in / groups, ...) and (out,)
+        rows = weight.reshape(len(weight), -1)
+        step = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / _WEIGHT_LEVELS
+        rounded = (np.round(rows / step) * step).reshape(weight.shape)
+        error = (rounded - weight).reshape(*weight.shape[:2], -1).sum(axis=2)
+        means = seen[node.input[0]].channel_means.reshape(-1, weight.shape[1])  # By group.
+        shift = (error * means.repeat(len(weight) // len(means), axis=0)).sum(axis=1)
+        for tensor, value in zip(stored, (rounded, bias - shift), strict=True):
+            tensor.CopyFrom(numpy_helper.from_array(value, tensor.name))

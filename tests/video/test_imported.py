@@ -1,0 +1,90 @@
+import h5py
+import numpy as np
+import pytest
+
+from syncap.errors import SyncapError
+from syncap.storage.features import FeatureFile
+from syncap.storage.rejects import read_rejects
+from syncap.video.imported import ImportedFeatures, import_features
+from syncap.video.settings import FrameSettings
+
+STEPS = np.arange(1, 25, dtype=np.float16).reshape(8, 3)
+
+
+def hdf5(path, **arrays):
+    with h5py.File(path, "w") as file:
+        file.update(arrays)
+    return path
+
+
+def imported(out, path, *clip_ids):
+    import_features([path], clip_ids, FrameSettings(count=4), out)
+    return FeatureFile(out / "frames.h5")
+
+
+def test_the_authors_keys_count_from_one_and_a_clips_own_key_wins(tmp_path):
+    path = hdf5(tmp_path / "in.h5", vid1=STEPS, vid2=STEPS, video1=-STEPS)
+    features = ImportedFeatures([path])
+    assert ["video0" in features, "video2" in features] == [True, False]
+    assert np.array_equal(features.read("video1"), -STEPS)
+
+
+def test_npy_files_are_found_with_or_without_folder_extension_and_prefix(tmp_path):
+    (tmp_path / "train").mkdir()
+    for name in ("train/a", "b.mp4", "v_c"):
+        np.save(tmp_path / f"{name}.npy", STEPS)
+    features = ImportedFeatures([tmp_path])
+    assert all(clip_id in features for clip_id in ("train/a", "a", "b", "c"))
+    assert len(features.files()) == 3
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (STEPS, STEPS[1::2]),
+        (np.pad(STEPS, [(0, 50), (0, 0)]), STEPS[1::2]),
+        (STEPS[None, :, :, None, None], STEPS[1::2]),
+        (STEPS[:2], STEPS[:2]),
+        (STEPS[0], STEPS[:1]),
+    ],
+)
+def test_real_steps_are_sampled_evenly_and_padded(tmp_path, array, expected):
+    features, length = imported(tmp_path, hdf5(tmp_path / "in.h5", a=array), "a").read("a")
+    assert (features.shape, features.dtype) == ((4, 3), np.float32)
+    assert np.array_equal(features[:length], expected)
+    assert not features[length:].any()
+
+
+def test_an_unusable_array_costs_only_its_clip(tmp_path):
+    folder = tmp_path / "in"
+    folder.mkdir()
+    bad = {
+        "nan": STEPS * np.nan,
+        "huge": np.full((2, 3), 1e300),
+        "zeros": 0 * STEPS,
+        "maps": np.ones((4, 3, 2)),
+        "none": np.ones((0, 3)),
+        "words": np.array(["a", "b"]),
+        "pickled": np.array([{}, {}]),
+    }
+    for name, array in {"good": STEPS, **bad}.items():
+        np.save(folder / name, array)
+    (folder / "empty.npy").touch()
+    assert imported(tmp_path, folder, *bad, "empty", "absent", "good").keys() == ["good"]
+    assert [reject.clip_id for reject in read_rejects(tmp_path)] == [*bad, "empty", "absent"]
+
+
+def test_two_widths_are_refused_with_both_clips(tmp_path):
+    with pytest.raises(SyncapError, match="3 wide for 'a' and 8 wide for 'b'"):
+        imported(tmp_path, hdf5(tmp_path / "in.h5", a=STEPS, b=STEPS.T), "a", "b")
+
+
+def test_a_clip_in_two_files_is_refused_with_both(tmp_path):
+    paths = [hdf5(tmp_path / name, a=STEPS) for name in ("rgb.h5", "flow.h5")]
+    with pytest.raises(SyncapError, match=r"rgb\.h5.*flow\.h5"):
+        ImportedFeatures(paths).read("a")
+
+
+def test_a_path_without_features_is_refused(tmp_path):
+    with pytest.raises(SyncapError, match=r"\[dataset\] features"):
+        ImportedFeatures([tmp_path / "absent"]).files()
