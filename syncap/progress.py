@@ -22,7 +22,8 @@ def progress(
         total=total,
         initial=done,
         leave=False,
-        dynamic_ncols=True,
+        file=sys.stderr if terminal else _Lines(),
+        dynamic_ncols=terminal,
         delay=1 if terminal else 10,
         mininterval=0.2 if terminal else 30,
     )
@@ -33,6 +34,17 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+class _Lines:
+    """Turns a bar's redrawing into lines, for a log file."""
+
+    def write(self, text: str) -> None:
+        if line := text.replace("\x1b[A", "").strip():
+            print(line, file=sys.stderr)
+
+    def flush(self) -> None:
+        sys.stderr.flush()
 
 
 class _AboveBars(logging.Handler):

@@ -22,9 +22,10 @@ from syncap.words.settings import WordSettings
 
 DEMO_PROFILE = Path(__file__).parent.parent / "demo" / "demo.cfg"
 
-LUIGI_SECTIONS = frozenset(
-    ["batch_email", "core", "datadog", "email", "execution_summary", "prometheus", "resources", "retcode", "scheduler", "sendgrid", "smtp", "task_history", "worker"]
-)
+LUIGI_SECTIONS = {
+    *("core", "worker", "scheduler", "retcode", "resources", "execution_summary", "task_history"),
+    *("email", "batch_email", "smtp", "sendgrid", "datadog", "prometheus"),
+}
 
 
 @dataclass(frozen=True)
