@@ -36,6 +36,7 @@ def build(step: Step, builder: Builder) -> None:
         start = time.monotonic()
         with made_by(step.describe()):
             builder(out, work)
+            (out / MANIFEST).unlink(missing_ok=True)  # A builder may copy another artifact whole.
             files = {name: file_digest(out / name) for name in files_in(out)}
             if not files:
                 raise SyncapError(f"{step.title} wrote nothing.")
