@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from models.interface import Tensors
 from models.layers import real_steps, stack_rows
@@ -47,7 +48,10 @@ def padding_bias(values: Tensor, lengths: Tensor) -> Tensor:
 
 
 class Attention(nn.Module):
-    """Att(h, H) = Σᵢ softmaxᵢ(wᵀ tanh(W h + U Hᵢ + b)) Hᵢ."""
+    """Att(h, H) = Σᵢ softmaxᵢ(wᵀ tanh(W h + U Hᵢ + b)) Hᵢ.
+
+    tanh x is computed as 2σ(2x) − 1, several times faster on a CPU. The softmax drops the −1.
+    """
 
     def __init__(self, query_width: int, value_width: int, width: int) -> None:
         super().__init__()
@@ -57,10 +61,14 @@ class Attention(nn.Module):
 
     def remember(self, values: Tensor, lengths: Tensor) -> Memory:
         """Prepare `values` (rows, steps, value width) of the given `lengths` (rows,)."""
-        return Memory(values, self.key(values), padding_bias(values, lengths))
+        return self.remember_with(values, padding_bias(values, lengths))
+
+    def remember_with(self, values: Tensor, bias: Tensor) -> Memory:
+        """As `remember`, given the bias (rows, steps) of each step's score."""
+        return Memory(values, F.linear(values, 2 * self.key.weight, 2 * self.key.bias), bias)
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """From `query` (rows, query width), the summary (rows, value width)."""
-        scores = (memory.keys + self.query(query).unsqueeze(1)).tanh_() @ self.score
-        weights = (scores + memory.bias).softmax(1)
+        hidden = memory.keys.add(self.query(query).unsqueeze(1), alpha=2).sigmoid_()
+        weights = memory.bias.add(hidden @ self.score, alpha=2).softmax(1)
         return torch.bmm(weights.unsqueeze(1), memory.values).squeeze(1)

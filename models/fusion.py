@@ -77,6 +77,7 @@ class Fusion(Ensemble):
     Given the features themselves, an LSTM learns the training clips by heart.
     """
 
+    replayable = True
     shares: Tensor
     dangling: Tensor
 

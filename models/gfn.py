@@ -104,6 +104,7 @@ class TagGenerator(nn.Module):
 class Gfn(RecurrentCaptioner):
     """The first LSTM reads the word and ψ gated by it; the second attends over V."""
 
+    replayable = True
     classes: Tensor
 
     def __init__(
@@ -117,7 +118,7 @@ class Gfn(RecurrentCaptioner):
     ) -> None:
         """`classes` is from `coarse_classes`. For `tag_epochs`, only the tags are learnt."""
         super().__init__()
-        self.tag_epochs = tag_epochs
+        self.turning_epoch = tag_epochs
         self.register_buffer("classes", classes)
         self.encoder = GatedEncoder(sizes, streams, width, dropout)
         self.generator = TagGenerator(width)
@@ -133,7 +134,7 @@ class Gfn(RecurrentCaptioner):
         captions, video = batch.given_captions(), self.encoder(batch)
         psi, hidden, targets = self._guide(captions, video, batch.clips)
         losses = {"tags": sentence_loss(self.generator.output, hidden, targets).mean()}
-        if epoch >= self.tag_epochs:
+        if epoch >= self.turning_epoch:
             start = self._start(psi.detach(), video, batch.clips)
             losses["words"] = self.surprise(captions.words, captions.lengths, *start)
         return losses

@@ -93,6 +93,11 @@ class Sizes:
 class Network(nn.Module, ABC):
     """A captioner that writes one word at a time."""
 
+    replayable = False
+    """Whether `losses` can be a CUDA graph: it reads no tensor's value into Python, and asks of
+    `epoch` only whether it has reached `turning_epoch`."""
+    turning_epoch = 0.0
+
     @abstractmethod
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """Named scalar terms whose sum is minimised. `epoch` counts the passes made so far."""

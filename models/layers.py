@@ -11,6 +11,8 @@ from models.interface import END, PAD, START, Tensors
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""
 _LENGTH_GROUPS = 4
+_LOSS_CHUNK = 384
+"""Words scored at once on a CPU: larger logits get fresh pages from the system at every step."""
 
 
 def skips_padding(tensor: Tensor) -> bool:
@@ -57,10 +59,15 @@ def sentence_loss(project: Callable[[Tensor], Tensor], hidden: Tensor, targets: 
     """Each row's −log P(targets), (rows,), from `hidden` (rows, steps, width) through `project`."""
     hidden, wanted = hidden.flatten(0, 1), targets.flatten()
     places = torch.arange(len(wanted), device=wanted.device)
+    size = len(wanted)
     if skips_padding(hidden):
-        places = places[wanted != PAD]
-    logits = project(hidden.index_select(0, places))
-    losses = F.cross_entropy(logits, wanted[places], ignore_index=PAD, reduction="none")
+        places, size = places[wanted != PAD], _LOSS_CHUNK
+    chunks = zip(
+        hidden.index_select(0, places).split(size), wanted[places].split(size), strict=True
+    )
+    losses = torch.cat(
+        [F.cross_entropy(project(x), y, ignore_index=PAD, reduction="none") for x, y in chunks]
+    )
     return losses.new_zeros(len(wanted)).index_copy(0, places, losses).view_as(targets).sum(1)
 
 

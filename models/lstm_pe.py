@@ -20,6 +20,7 @@ class LstmPe(RecurrentCaptioner):
     of it. Without path embeddings, only the word is left.
     """
 
+    replayable = True
     label_words: Tensor
 
     def __init__(

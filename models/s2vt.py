@@ -17,6 +17,8 @@ class S2vt(RecurrentCaptioner):
     turn.
     """
 
+    replayable = True
+
     def __init__(self, sizes: Sizes, stream: str, width: int, dropout: float) -> None:
         super().__init__()
         self.stream, self.width = stream, width

@@ -20,6 +20,8 @@ from models.layers import (
 class Seq2Seq(Network):
     """Before each word, attend over every stream; an LSTM reads the summaries and the last word."""
 
+    replayable = True
+
     def __init__(self, sizes: Sizes, streams: Sequence[str], width: int, dropout: float) -> None:
         super().__init__()
         self.streams = tuple(streams)

@@ -60,8 +60,11 @@ _VE = _Pass("ve", _EXEMPLAR, video=True)  # Eq. 10
 class Scvc(Network):
     """Writes about a video in the form of an exemplar. `vectors` is (words, vector width)."""
 
+    replayable = True
+
     def __init__(self, sizes: Sizes, vectors: Tensor, design: Design) -> None:
         super().__init__()
+        self.turning_epoch = design.exemplar_loss_after
         self.design, width, vectors = design, design.width, centred(vectors)
         self.syntax_encoder = SyntaxEncoder(sizes, width, design.dropout, design.characters)
         self.video_encoders = nn.ModuleList(
@@ -145,7 +148,7 @@ class Scvc(Network):
 
     def _passes(self, epoch: float) -> list[_Pass]:
         design = self.design
-        free = design.exemplar_loss and epoch >= design.exemplar_loss_after
+        free = design.exemplar_loss and epoch >= self.turning_epoch
         return [_VC] + [_CC, _EE] * design.sentence_loss + [_VE] * free
 
     def _layers(self) -> list[tuple[str, ConditionedLayer]]:
@@ -161,7 +164,7 @@ class Scvc(Network):
         encoded = [encode(batch.streams[name]) for name, encode in pairs]
         values = torch.cat([stream.values for stream in encoded], 1)
         bias = torch.cat([padding_bias(*stream) for stream in encoded], 1)
-        return Memory(values, self.sem.attention.key(values), bias).take(batch.clips)
+        return self.sem.attention.remember_with(values, bias).take(batch.clips)
 
     def _begin(self, syntax: Memory, meaning: Memory) -> tuple[Tensors, Tensors]:
         (syn, syn_state), (sem, sem_state) = self.syn.begin(syntax), self.sem.begin(meaning)

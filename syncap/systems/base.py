@@ -26,7 +26,7 @@ class Needs(NamedTuple):
     """What a system wants to be given, beyond the streams and the words."""
 
     exemplars: bool = False
-    """In training, each caption comes with an exemplar drawn for its clip."""
+    """In training, each caption comes with an exemplar from the training pool."""
     spelling: bool = False
     tags: bool = False
     syntax: bool = False

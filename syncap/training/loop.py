@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from models.interface import Tensors
 from syncap.captioning.model import load_weights
@@ -31,8 +31,8 @@ class Phase:
     """In each epoch."""
     batch_size: int
     rate: float
-    losses: Callable[[np.ndarray, np.random.Generator, float], Tensors]
-    """From caption rows, a generator and the epoch. Terms named `loss_…` are minimised."""
+    gradients: Callable[[np.ndarray, np.random.Generator, float], Tensors]
+    """From caption rows, a generator and the epoch, sets the gradients and gives terms to log."""
     warmup: float = 0.0
     """The epochs before the first validation."""
 
@@ -96,8 +96,9 @@ class Loop:
             share = cosine(history.step, total) if self.settings.schedule == "cosine" else 1
             rng = np.random.default_rng(seed_step(self.settings.seed, phase.name, history.step))
             self.network.train()
-            terms = phase.losses(rows, rng, before["epoch"] + history.step / phase.steps)
-            for name, value in self._descend(terms, optimizer, phase.rate * share).items():
+            terms = phase.gradients(rows, rng, before["epoch"] + history.step / phase.steps)
+            self._descend(optimizer, phase.rate * share)
+            for name, value in terms.items():
                 sums[name] = sums.get(name, 0) + value
             history.step += 1
             bar.update()
@@ -139,16 +140,12 @@ class Loop:
         learning = [weight for weight in self.network.parameters() if weight.requires_grad]
         return kind(learning, weight_decay=self.settings.weight_decay, fused=True)
 
-    def _descend(self, terms: Tensors, optimizer: torch.optim.Optimizer, rate: float) -> Tensors:
-        loss: Tensor = torch.stack([terms[k] for k in terms if k.startswith("loss_")]).sum()
-        optimizer.zero_grad()
-        loss.backward()
+    def _descend(self, optimizer: torch.optim.Optimizer, rate: float) -> None:
         (group,) = optimizer.param_groups
         if self.settings.gradient_clip:
             nn.utils.clip_grad_norm_(group["params"], self.settings.gradient_clip, foreach=True)
         group["lr"] = rate
         optimizer.step()
-        return {name: value.detach().float() for name, value in (terms | {"loss": loss}).items()}
 
     def _validates(self, phase: Phase) -> bool:
         step, times = self.history.step, self.settings.validations

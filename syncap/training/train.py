@@ -20,6 +20,7 @@ from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.base import System
 from syncap.training.checkpoint import seed_step
 from syncap.training.data import Batches, TrainingData, read_sentences, typical_caption
+from syncap.training.gradients import Gradients, backward, own_losses
 from syncap.training.loop import Loop, Phase
 from syncap.training.self_critical import SelfCritical
 from syncap.training.settings import TrainSettings
@@ -99,27 +100,30 @@ def _phases(
     warmup = model.system.warmup_epochs()
     steps = min(math.ceil(len(batches) / settings.batch_size), settings.epoch_steps or len(batches))
 
-    def own_losses(rows: np.ndarray, rng: np.random.Generator, epoch: float) -> Tensors:
-        terms = model.network.losses(batches.take(rows, rng), epoch + (warmup if tuning else 0))
-        return {f"loss_{name}": value for name, value in terms.items()}
+    gradients, head_start = Gradients(model.network), warmup if tuning else 0
+
+    def likelihood(rows: np.ndarray, rng: np.random.Generator, epoch: float) -> Tensors:
+        return gradients(batches.take(rows, rng), epoch + head_start)
 
     size, rate = settings.batch_size, settings.learning_rate
     wait = 0 if tuning else warmup
-    phases = [Phase("likelihood", settings.epochs, steps, size, rate, own_losses, wait)]
+    phases = [Phase("likelihood", settings.epochs, steps, size, rate, likelihood, wait)]
     if not settings.self_critical_epochs:
         return phases
     critic = SelfCritical(model, data.captions, settings.self_critical_samples)
 
-    def critical_losses(rows: np.ndarray, rng: np.random.Generator, epoch: float) -> Tensors:
+    def critical(rows: np.ndarray, rng: np.random.Generator, epoch: float) -> Tensors:
         terms = critic(batches, rows, rng)
         if anchor := settings.self_critical_anchor:
-            terms |= {name: anchor * term for name, term in own_losses(rows, rng, epoch).items()}
-        return terms
+            own = own_losses(model.network, batches.take(rows, rng), epoch + head_start)
+            terms |= {name: anchor * term for name, term in own.items()}
+        model.network.zero_grad()
+        return backward(terms)
 
     # An epoch samples about as many captions as the training split holds.
     size = max(1, size // settings.self_critical_samples)
     epochs, rate = settings.self_critical_epochs, settings.self_critical_rate
-    return [*phases, Phase("self_critical", epochs, steps, size, rate, critical_losses)]
+    return [*phases, Phase("self_critical", epochs, steps, size, rate, critical)]
 
 
 def _finish(loop: Loop, model: Model, data: TrainingData, out: Path) -> None:
