@@ -1,0 +1,1 @@
+"""What `syncap show` prints of each kind of file and folder."""

@@ -1,0 +1,88 @@
+"""Values laid out for the terminal. Whatever a file holds is printed, never acted on."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rich import box
+from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+_LONGEST = 400
+_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control characters, those that reorder a line, and those that no encoding can write."""
+
+
+def inert(text: str) -> str:
+    """`text` with each character that a terminal would obey spelt out, as in `\\x1b`."""
+    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def cell(value: Any, style: str = "") -> Text:
+    """Any value on one line, cut short if it is very long."""
+    text = _spelt(value)
+    return Text(inert(text[:_LONGEST]) + "…" * (len(text) > _LONGEST), style)
+
+
+def titled(title: str, *body: RenderableType) -> RenderableType:
+    """A section, with an empty line after it."""
+    return Group(cell(title, "bold"), *body, Text())
+
+
+def facts(pairs: Iterable[tuple[Any, Any]]) -> RenderableType:
+    """A name and its value on each line."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(overflow="fold", max_width=40)
+    grid.add_column(overflow="fold")
+    for name, value in pairs:
+        grid.add_row(cell(name, "dim"), cell(value))
+    return grid
+
+
+def columns(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], right: Sequence[str] = ()
+) -> RenderableType:
+    """A table whose cells fold. The columns named in `right` are aligned as numbers."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name in header:
+        table.add_column(cell(name), overflow="fold", justify="right" if name in right else "left")
+    for row in rows:
+        table.add_row(*map(cell, row))
+    return table
+
+
+@dataclass(frozen=True)
+class Records:
+    """Rows as a table where that fits the terminal, and else one under another."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def __rich_console__(
+        self, console: Console, options: ConsoleOptions
+    ) -> Iterator[RenderableType]:
+        table = columns(self.header, self.rows)
+        roomy = options.update_width(options.max_width + 1)
+        if console.measure(table, options=roomy).maximum <= options.max_width:
+            yield table
+            return
+        for number, row in enumerate(self.rows):
+            if number:
+                yield Text()
+            yield facts(zip(self.header, row, strict=True))
+
+
+def _spelt(value: Any) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_spelt(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        items = [_spelt(item) for item in value[:_LONGEST]]
+        words = all(isinstance(item, str) and " " not in item for item in value[:_LONGEST])
+        return "[" + (" " if words else ", ").join(items) + "]"
+    return str(value)
