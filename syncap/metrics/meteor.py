@@ -8,11 +8,12 @@ import ctypes
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
 import numpy as np
@@ -30,8 +31,8 @@ _STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])  # exact, stem, synonym, paraphr
 _LENGTHS, _FUNCTION_WORDS, _STAGES, _CHUNKS = slice(0, 2), slice(2, 4), slice(4, 20), 20
 _MATCHES, _WIDTH = slice(21, 23), 23
 
-_OUTPUTS_PER_PROCESS = 5000  # Below this, a further process costs more to start than it saves.
-_MOST_PROCESSES = 4  # Each holds the paraphrase table.
+_OUTPUTS_PER_PROCESS = 2000  # Below this, a further process costs more to start than it saves.
+_MOST_PROCESSES = 8
 _PR_SET_PDEATHSIG = 1
 
 
@@ -44,8 +45,9 @@ def meteor_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
     ]
     count = min(thread_count(), _MOST_PROCESSES, 1 + len(requests) // _OUTPUTS_PER_PROCESS)
     statistics = np.zeros((len(requests), _WIDTH))
-    with tempfile.TemporaryFile() as errors, ExitStack() as stack:
-        answers = [stack.enter_context(_java(requests[k::count], errors)) for k in range(count)]
+    with _command(outputs, references) as command, TemporaryFile() as errors, ExitStack() as stack:
+        shares = (requests[first::count] for first in range(count))
+        answers = [stack.enter_context(_java(command, share, errors)) for share in shares]
         for row in progress(range(len(requests)), "METEOR", "outputs"):
             answer = answers[row % count].readline()
             try:
@@ -77,7 +79,22 @@ def meteor(sums: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def _java(requests: Sequence[tuple[bytes, bytes]], errors: IO[bytes]) -> Iterator[IO[bytes]]:
+def _command(*sides: Sentences) -> Iterator[list[str]]:
+    """The COCO evaluation's command line, with the paraphrases that these sentences can use."""
+    from syncap.metrics.paraphrases import write_usable_paraphrases
+
+    program = MeteorProgram()
+    words = {word for side in sides for sentence in side.words for word in sentence}
+    with TemporaryDirectory(prefix="syncap-meteor-") as folder:
+        table = Path(folder, "paraphrase-en.gz")
+        write_usable_paraphrases(program.jar().parent / "data" / table.name, words, table)
+        yield program.command("-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table))
+
+
+@contextmanager
+def _java(
+    command: list[str], requests: Sequence[tuple[bytes, bytes]], errors: IO[bytes]
+) -> Iterator[IO[bytes]]:
     """The answers of a process that is fed `requests`. It never outlives this process.
 
     Linux kills it with its parent. Elsewhere it ends when its standard input does.
@@ -86,7 +103,7 @@ def _java(requests: Sequence[tuple[bytes, bytes]], errors: IO[bytes]) -> Iterato
     if sys.platform == "linux":
         die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
     process = subprocess.Popen(
-        MeteorProgram().command("-", "-", "-stdio", "-l", "en", "-norm"),
+        command,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,

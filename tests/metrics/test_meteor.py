@@ -1,3 +1,5 @@
+import gzip
+import os
 import shutil
 import subprocess
 import sys
@@ -7,6 +9,8 @@ import psutil
 import pytest
 
 from syncap.errors import SyncapError
+from syncap.metrics import paraphrases
+from syncap.metrics.files import read_references, read_results
 from syncap.metrics.java import MeteorProgram
 from syncap.metrics.meteor import meteor, meteor_statistics
 from syncap.metrics.outputs import tokenized
@@ -41,12 +45,52 @@ def test_scores_are_the_programs_own_in_any_locale_and_for_any_text(monkeypatch)
 
 
 @needs_java
+def test_a_published_systems_score_is_that_of_the_coco_evaluation(real_data):
+    references = read_references([real_data / "scoring" / "references.json"])
+    results = read_results(real_data / "scoring" / "results.json", references)
+    statistics = meteor_statistics(
+        Sentences(tokenized(results.captions), range(len(results.captions))),
+        Sentences.grouped(tokenized(references.entries[key].captions) for key in results.clip_ids),
+    )
+    assert 100 * meteor(statistics.sum(axis=0)) == pytest.approx(33.133, abs=5e-4)
+
+
+@needs_java
+def test_the_whole_paraphrase_table_gives_the_same_statistics(monkeypatch):
+    pairs = [
+        ("the U.S. is large", "the united states is large"),
+        ("it's a long-term plan", "it is a plan for the long run"),
+        ("a lot of people can't swim in the café", "many persons are unable to swim"),
+        ("about 10 % of them", "some ten per cent of them"),
+    ]
+    sides = [Sentences(tokenized(side), range(len(pairs))) for side in zip(*pairs, strict=True)]
+    statistics = meteor_statistics(*sides)
+    assert statistics[:, 16:20].any(axis=1).all(), "each pair must need a paraphrase"
+    monkeypatch.setattr(
+        paraphrases, "write_usable_paraphrases", lambda table, _, out: shutil.copy(table, out)
+    )
+    assert meteor_statistics(*sides).tolist() == statistics.tolist()
+
+
+@pytest.mark.parametrize("block", [1, 7, 1000])
+def test_only_paraphrases_of_known_words_are_kept(tmp_path, monkeypatch, block):
+    usable = ["1e-05\nthe us\nthe states\n", "0.5\nt shirt\n, 10 café\n"]
+    needless = ["0.1\nthe state\nthe us\n", "0.2\nthe us\nthe union\n"]
+    table, out = tmp_path / "all.gz", tmp_path / "some.gz"
+    table.write_bytes(gzip.compress("".join([usable[0], *needless, usable[1]]).encode()))
+    monkeypatch.setattr(paraphrases, "_BLOCK", block)
+    paraphrases.write_usable_paraphrases(table, ["the", "u.s.", "states", "t-shirt", "café"], out)
+    assert gzip.decompress(out.read_bytes()).decode() == "".join(usable)
+
+
+@needs_java
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Java ends with its input")
-def test_java_dies_with_a_killed_parent():
+def test_java_dies_with_a_killed_parent(tmp_path):
     program = (
         "from syncap.metrics.meteor import *; s = Sentences([['a']], [0]); meteor_statistics(s, s)"
     )
-    with psutil.Popen([sys.executable, "-c", program]) as parent:
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, "-c", program], env=environment) as parent:
         while not (java := [child for child in parent.children() if child.name() == "java"]):
             assert parent.poll() is None
             time.sleep(0.02)
