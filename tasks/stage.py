@@ -11,8 +11,8 @@ from luigi.task_register import Register
 
 from syncap.plan.artifacts import build
 from syncap.plan.step import Step
-from syncap.plan.streams import MAKERS
 from syncap.progress import duration, log
+from syncap.settings.makers import MAKERS
 from tasks import worker
 from tasks.request import Request, open_request
 
@@ -105,3 +105,13 @@ class Stage(luigi.Task):
 
     def __repr__(self) -> str:
         return self.step.title if self.step else self.get_task_family()
+
+
+@Stage.event_handler(luigi.Event.PROCESS_FAILURE)
+def _say_killed(task: Stage, message: str) -> None:
+    """Luigi logs this below the level that is shown."""
+    log.error(
+        "%s failed: its process was killed, which most often means too little memory. "
+        "Run the same command again, with fewer --workers if it recurs.",
+        task,
+    )

@@ -2,8 +2,9 @@
 
 from syncap.captioning.folder import describe
 from syncap.plan.step import Fetchable
-from syncap.plan.streams import makers_of, with_recipe
+from syncap.plan.streams import with_recipe
 from syncap.settings.load import Settings
+from syncap.settings.makers import makers_of
 
 
 def parts_of(settings: Settings) -> list[Fetchable]:

@@ -5,41 +5,19 @@ from functools import cached_property
 from typing import Any
 
 from syncap.captioning.recipe import Recipe
-from syncap.errors import SyncapError, suggest
+from syncap.errors import SyncapError
 from syncap.plan.identity import anchored, identity
 from syncap.plan.shards import extraction
 from syncap.plan.step import Step
 from syncap.plan.survey import Survey
 from syncap.settings.load import Settings
+from syncap.settings.makers import CRF_READS, maker_of, makers_of
 from syncap.storage.digests import digest
-
-MAKERS = {
-    "frames": "frames",
-    "motion": "motion",
-    "actions": "motion",
-    "objects": "objects",
-    "regions": "objects",
-    "triples": "triples",
-}
-"""Each stream that a system can read, and the property of `Streams` whose step writes it."""
-
-CRF_READS = ("actions", "objects")
-
-
-def makers_of(reads: tuple[str, ...]) -> set[str]:
-    """The makers of some streams, and of the streams that those are made from."""
-    return {_maker(name) for name in (*reads, *(CRF_READS if "triples" in reads else ()))}
 
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
     made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects")}
     return replace(settings, **{name: section for name, section in made.items() if section})
-
-
-def _maker(stream: str) -> str:
-    if stream not in MAKERS:
-        raise SyncapError(f"There is no stream '{stream}'. {suggest(stream, MAKERS)}")
-    return MAKERS[stream]
 
 
 @dataclass(frozen=True)
@@ -63,7 +41,7 @@ class Streams:
         return replace(self, settings=with_recipe(settings, recipe), model=model)
 
     def find(self, stream: str) -> Step:
-        return getattr(self, _maker(stream))
+        return getattr(self, maker_of(stream))
 
     def recipe(self, reads: tuple[str, ...]) -> Recipe:
         """The settings that a new video needs, to be given these streams."""

@@ -49,7 +49,7 @@ class Settings:
     typed: Sections
 
     def system(self, name: str) -> NamedSystem:
-        return resolve_system(name.lower(), self.typed)
+        return resolve_system(name.lower(), self.typed, self.run.systems)
 
     @property
     def systems(self) -> dict[str, NamedSystem]:

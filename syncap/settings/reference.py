@@ -34,7 +34,8 @@ _SYSTEMS = """\
 A section changes a built-in system, or defines a new one from a `base`. It may hold the keys below,
 its base's keys, and any key of `[train]`. A training key is taken from the section, else from
 `[train]`, else from the system's own default. Systems that differ only in decoding share one
-`Train`.
+`Train`. Unless its `streams` are set, `gfn` reads `frames, motion` in a run that makes motion
+features for another system, such as `css` or `fusion`.
 
 ```ini
 [run]

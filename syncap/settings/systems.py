@@ -1,14 +1,17 @@
 """`[system.NAME]` sections: a base, and the keys that differ from it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from syncap.captioning.folder import describe
 from syncap.errors import SyncapError, suggest
 from syncap.settings.fields import updated, values_of
 from syncap.settings.file import Sections
+from syncap.settings.makers import makers_of
 from syncap.settings.run import Origin, check_name
 from syncap.systems.base import System
+from syncap.systems.gfn import Gfn
 from syncap.systems.registry import SYSTEMS, system_class
 from syncap.training.settings import TrainSettings
 
@@ -26,7 +29,27 @@ class NamedSystem:
         return values_of(self.origin) | values_of(self.system) | values_of(self.train)
 
 
-def resolve_system(name: str, sections: Sections) -> NamedSystem:
+def resolve_system(name: str, sections: Sections, run: Iterable[str]) -> NamedSystem:
+    """A system among those of a `run`. GFN takes motion by default where the run makes it."""
+    named = _alone(name, sections)
+    if not isinstance(named.system, Gfn) or named.origin.model:
+        return named
+    if "streams" in _inherited(name, sections, ()):
+        return named
+    if start := named.train.start_from:
+        motion = describe(start).recipe.flow is not None
+    else:
+        motion = any(_makes_motion(_alone(other.lower(), sections)) for other in run)
+    streams = ("frames", "motion") if motion else named.system.streams
+    return replace(named, system=replace(named.system, streams=streams))
+
+
+def _makes_motion(named: NamedSystem) -> bool:
+    """A finished model brings its own motion network, which no other system reads."""
+    return not named.origin.model and "motion" in makers_of(named.system.reads())
+
+
+def _alone(name: str, sections: Sections) -> NamedSystem:
     """Training keys come from the system's defaults, then `[train]`, then its own section."""
     where = f"[{PREFIX}{name}]"
     check_name(name, where)

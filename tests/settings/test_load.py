@@ -65,6 +65,22 @@ def test_a_section_inherits_from_its_base_and_overrides_train(load):
     assert (low.train.epochs, low.train.seed, settings.system("scvc").train.epochs) == (5, 4, 3)
 
 
+@pytest.mark.parametrize(
+    ("others", "streams"),
+    [
+        ("scvc", ("frames",)),
+        ("fusion", ("frames", "motion")),
+        ("css", ("frames", "motion")),
+        ("fusion\n[system.fusion]\nstreams = frames, objects", ("frames",)),
+        ("scvc\n[system.css]\nwidth = 8", ("frames",)),
+        ("fusion\n[system.gfn]\nstreams = frames", ("frames",)),
+    ],
+)
+def test_gfn_reads_motion_where_the_run_makes_it_unless_told_otherwise(load, others, streams):
+    settings = load(f"{DATASET}[system.mine]\nbase = gfn\n[run]\nsystems = gfn, mine, {others}")
+    assert {settings.systems[name].system.reads() for name in ("gfn", "mine")} == {streams}
+
+
 def test_train_keys_reach_the_demos_systems(load):
     settings = load("[train]\nepochs = 1")
     assert settings.demo
