@@ -114,6 +114,8 @@ class Fusion(Ensemble):
         return logits, state
 
     def _with_concepts(self, batch: Batch) -> Batch:
-        values = (torch.stack(self.memory(batch.streams), 1) @ self.shares).clamp(min=0)
+        # In bfloat16 the memory could not tell a clip from its neighbours, to leave it out.
+        with torch.autocast(batch.clips.device.type, enabled=False):
+            values = (torch.stack(self.memory(batch.streams), 1) @ self.shares).clamp(min=0)
         lengths = batch.clips.new_full((len(values),), 2)
         return batch._replace(streams={"concepts": Stream(values, lengths)})

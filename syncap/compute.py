@@ -1,6 +1,8 @@
 """The device and the cores that this process may use. Neither enters a fingerprint."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 from syncap.errors import SyncapError
 
@@ -12,6 +14,18 @@ def thread_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[Any]:
+    """For training: matrix products in bfloat16, where the device has instructions for them."""
+    import torch
+
+    kind = torch.device(device).type
+    if kind == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(kind, torch.bfloat16) if wanted and native else nullcontext()
 
 
 def resolve_device(name: str) -> str:

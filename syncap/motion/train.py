@@ -14,7 +14,7 @@ from torch import nn
 from torch.nn import functional
 
 from models.tsn import FUSION, SegmentNetwork, consensus, two_streams
-from syncap.compute import resolve_device
+from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
 from syncap.motion.labels import Labels, read_labels, scored
 from syncap.motion.settings import MotionSettings
@@ -150,11 +150,12 @@ class _Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = self.settings.learning_rate * group["boost"] * cosine(step, total)
         targets = torch.stack([self.labels.splits["train"][clip_id] for clip_id in clip_ids])
+        targets = targets.to(next(self.tsn.networks.parameters()).device)
         self.tsn.networks.train()
         self.optimizer.zero_grad()
         with repeatable():
-            logits = [reading.logits for reading in self.tsn(views).values()]
-            targets = targets.to(logits[0].device)
+            with mixed_precision(str(targets.device)):
+                logits = [reading.logits.float() for reading in self.tsn(views).values()]
             loss = torch.stack([functional.cross_entropy(one, targets) for one in logits]).sum()
             loss.backward()
         if not loss.isfinite():

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from models.parser import SpanParser
-from syncap.compute import resolve_device
+from syncap.compute import mixed_precision, resolve_device
 from syncap.progress import log, progress
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.syntax.accuracy import accuracy
@@ -110,7 +110,7 @@ def _fit(
         rng = np.random.default_rng(seed_step(settings.seed, step))
         arrays = collate([examples[row] for row in batches[index]], mask, rng)
         *inputs, tags, chains = (torch.from_numpy(a).to(device, non_blocking=True) for a in arrays)
-        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+        with mixed_precision(str(device)):
             tag_logits, span_logits = network(*inputs)
         loss = (_loss(tag_logits, tags) + _loss(span_logits, chains)) / tags.numel()
         for group in optimizer.param_groups:

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from torch.utils import _pytree as pytree
 
 from models.interface import PAD, Batch, Sentences, Spelling, Stream, Tensors
+from syncap.compute import mixed_precision
 
 _WORDS, _SYNTAX_TOKENS, _TYPES, _CHARACTERS = 8, 64, 1024, 24
 """Each kind of size is rounded up to a multiple of its number."""
@@ -39,8 +40,8 @@ class _Recording:
 class Gradients:
     """Sets the gradients of a network's own losses. Its terms hold until the next call."""
 
-    def __init__(self, network: nn.Module) -> None:
-        self._network = network
+    def __init__(self, network: nn.Module, mixed: bool) -> None:
+        self._network, self._mixed = network, mixed
         self._recordings: dict[tuple[object, ...], _Recording] = {}
 
     def __call__(self, batch: Batch, epoch: float) -> Tensors:
@@ -63,7 +64,9 @@ class Gradients:
 
     def _compute(self, batch: Batch, epoch: float) -> Tensors:
         self._network.zero_grad()
-        return backward(own_losses(self._network, batch, epoch))
+        with mixed_precision(str(batch.clips.device), self._mixed):
+            terms = own_losses(self._network, batch, epoch)
+        return backward(terms)
 
     def _record(self, batch: Batch, epoch: float) -> _Recording:
         batch = pytree.tree_map_only(Tensor, torch.clone, batch)

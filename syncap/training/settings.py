@@ -26,6 +26,9 @@ class TrainSettings:
     )
     weight_decay: float = setting(0.01, "Weight decay.", low=0)
     gradient_clip: float = setting(5.0, "The largest norm of a step's gradient; 0 is none.", low=0)
+    mixed_precision: bool = setting(
+        True, "Multiply in bfloat16 on a GPU or CPU that has it. The weights stay float32."
+    )
     patience: int = setting(
         4, "Stop after this many epochs with no better validation score; 0 never stops.", low=0
     )

@@ -100,7 +100,8 @@ def _phases(
     warmup = model.system.warmup_epochs()
     steps = min(math.ceil(len(batches) / settings.batch_size), settings.epoch_steps or len(batches))
 
-    gradients, head_start = Gradients(model.network), warmup if tuning else 0
+    gradients = Gradients(model.network, settings.mixed_precision)
+    head_start = warmup if tuning else 0
 
     def likelihood(rows: np.ndarray, rng: np.random.Generator, epoch: float) -> Tensors:
         return gradients(batches.take(rows, rng), epoch + head_start)

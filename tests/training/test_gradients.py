@@ -24,10 +24,21 @@ def outcome(network, terms):
 @each_network
 def test_rounding_a_batch_up_changes_no_loss_or_gradient(make):
     batch, network = random_batch(), make()
-    step = Gradients(network)
+    step = Gradients(network, mixed=False)
     expected = outcome(network, step(batch, 1))
     found = outcome(network, step(rounded(batch), 1))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"][: 1 + torch.cuda.is_available()])
+@each_network
+def test_mixed_precision_keeps_every_gradients_direction(make, device):
+    network = make().to(device)
+    batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), random_batch())
+    expected, found = (outcome(network, Gradients(network, m)(batch, 1)) for m in (False, True))
+    assert found.keys() == expected.keys()
+    for name, value in expected.items():
+        assert (found[name] - value).norm() <= 0.3 * value.norm() + 0.01, name
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -35,7 +46,7 @@ def test_rounding_a_batch_up_changes_no_loss_or_gradient(make):
 def test_replayed_steps_on_a_gpu_equal_the_cpus(make):
     network = make()
     twin = copy.deepcopy(network).cuda()
-    plain, replayed = Gradients(network), Gradients(twin)
+    plain, replayed = Gradients(network, mixed=False), Gradients(twin, mixed=False)
     for rows, clips, epoch in [(5, 3, 0), (5, 2, 0), (4, 3, 1), (5, 3, 1), (5, 3, 0), (4, 2, 1)]:
         batch = random_batch(rows, clips)
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
