@@ -36,10 +36,11 @@ def draw_exemplars(
             drawn[entry.clip_id] = texts
     if bare := [entry for entry in entries if not drawn[entry.clip_id]]:
         notes.append(
-            f"Clips whose split has no other sentence: {len(bare):,}. They draw from all clips' "
+            f"Clips whose split has no other sentence: {len(bare):,}. They draw from the training "
             "captions."
         )
-        for entry, texts in zip(bare, _draw(bare, _captions(entries), settings), strict=True):
+        pool = _captions(members["train"])
+        for entry, texts in zip(bare, _draw(bare, pool, settings), strict=True):
             drawn[entry.clip_id] = texts or entry.captions[: settings.draws]
     if short := [texts for texts in drawn.values() if len(texts) < settings.draws]:
         notes.append(
