@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from models.ensemble import Ensemble
 from models.interface import END, Batch, Stream, Tensors
 from models.layers import take
+from models.linear import linear
 from models.memory import ClipMemory
 from models.recurrent import RecurrentCaptioner, pretrained_embedding
 
@@ -34,7 +35,7 @@ class _Output(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         h, lift = hidden[:, : self.width], hidden[:, self.width :]
         query, gate = self.linear(self.dropout(h)).split(self.width, 1)
-        logits = F.linear(2 * query, self.embedding.weight, self.bias)
+        logits = linear(2 * query, self.embedding.weight, self.bias)
         logits[:, : lift.shape[1]] += (gate + 0.7) * lift
         return logits
 

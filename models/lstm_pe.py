@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from models.attention import Attention, Memory
 from models.interface import Batch, Sizes, Tensors
 from models.layers import FeatureProjection, mean_over_steps, take
+from models.linear import Linear
 from models.recurrent import RecurrentCaptioner, pretrained_embedding
 
 Constraints = Literal["decoder", "encoder", "none"]
@@ -51,7 +52,7 @@ class LstmPe(RecurrentCaptioner):
         self.cell = nn.LSTMCell((2 + path) * width, width)
         # Open forget gates, since C is given only once.
         nn.init.ones_(self.cell.bias_hh[width : 2 * width])
-        self.output = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, sizes.words))
+        self.output = nn.Sequential(nn.Dropout(dropout), Linear(width, sizes.words))
 
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
         """Encode z*, inject C, and start the path from y*."""

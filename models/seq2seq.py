@@ -15,6 +15,7 @@ from models.layers import (
     teacher_forcing,
     unroll,
 )
+from models.linear import Linear
 
 
 class Seq2Seq(Network):
@@ -38,7 +39,7 @@ class Seq2Seq(Network):
             nn.Linear(2 * width + seen, width),
             nn.Tanh(),
             nn.Dropout(dropout),
-            nn.Linear(width, sizes.words),
+            Linear(width, sizes.words),
         )
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from models.linear import Linear
+
 
 def centred(vectors: Tensor) -> Tensor:
     """`vectors` (words, ·) less their mean, each scaled to unit variance. Missing ones stay 0."""
@@ -17,7 +19,7 @@ def word_layers(vectors: Tensor, width: int) -> tuple[nn.Embedding, nn.Linear]:
     Ids run from the commonest word down, so the output's bias starts at Zipf's law.
     """
     words, size = vectors.shape
-    embedding, output = nn.Embedding(words, width), nn.Linear(width, words)
+    embedding, output = nn.Embedding(words, width), Linear(width, words)
     projected = vectors @ torch.randn(size, width) * size**-0.5
     with torch.no_grad():
         embedding.weight.mul_(0.2).add_(projected, alpha=0.5)

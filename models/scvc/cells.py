@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from models.attention import Attention, Memory
 from models.interface import Tensors
 from models.layers import unroll
+from models.linear import Linear
 
 
 def cln(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
@@ -23,7 +24,7 @@ class Modulation(nn.Module):
     def __init__(self, count: int, width: int, size: int) -> None:
         super().__init__()
         inner = width // 4
-        self.hidden = nn.Linear(width, 2 * count * inner)
+        self.hidden = Linear(width, 2 * count * inner)
         self.weight = nn.Parameter(0.2 * inner**-0.5 * torch.randn(2 * count, inner, size))
         self.bias = nn.Parameter(torch.tensor([1.0, 0.0]).view(2, 1, 1).repeat(count, 1, size))
 
@@ -44,9 +45,9 @@ class ConditionedLayer(nn.Module):
         self.width, self.modulated, self.alignment = width, modulated, alignment
         self.attention = Attention(width, width, width)
         # W_i in two halves, since the half for the layer's input can take all steps at once.
-        self.from_input = nn.Linear(width, 4 * width, bias=not modulated)
-        self.from_summary = nn.Linear(width, 4 * width, bias=False)
-        self.from_hidden = nn.Linear(width, 4 * width, bias=False)
+        self.from_input = Linear(width, 4 * width, bias=not modulated)
+        self.from_summary = Linear(width, 4 * width, bias=False)
+        self.from_hidden = Linear(width, 4 * width, bias=False)
         if modulated:
             self.gate_modulation = Modulation(2, width, 4 * width)
             self.cell_modulation = Modulation(1, width, width)

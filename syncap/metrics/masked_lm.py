@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
+from models.linear import linear
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
 
@@ -125,7 +126,7 @@ class MaskedLanguageModel:
         )
 
     def _linear(self, name: str, states: Tensor) -> Tensor:
-        return functional.linear(states, *self._pair(name))
+        return linear(states, *self._pair(name))
 
     def _norm(self, name: str, states: Tensor) -> Tensor:
         return functional.layer_norm(states, states.shape[-1:], *self._pair(name), self._epsilon)

@@ -21,6 +21,7 @@ SYSTEMS = {
     "exemplar_only": "syncap.systems.exemplar_only:ExemplarOnly",
     "seq2seq": "syncap.systems.seq2seq:Seq2Seq",
     "scvc": "syncap.systems.scvc:Scvc",
+    "scvc_guided": "syncap.systems.scvc_guided:ScvcGuided",
     "template": "syncap.systems.template:Template",
     "gfn": "syncap.systems.gfn:Gfn",
     "css": "syncap.systems.css:Css",

@@ -1,0 +1,60 @@
+"""Holding a beam search to an exemplar's length and, softly, to its tags."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from models.interface import END, Batch, Tensors
+
+_REPEAT = 30.0
+"""So high that a content word is repeated only when the vocabulary has run out."""
+
+
+@dataclass(frozen=True)
+class TagGuide:
+    """A `Guide`. Words that share a lemma count as one, in repeats and in copies."""
+
+    tags: Tensor
+    """(rows, words): the exemplars' tag ids."""
+    fit: Tensor
+    """(tags, vocabulary): what a word gains in the place of each tag."""
+    lemmas: Tensor
+    """(vocabulary,): a number for each content word's lemma, and 0 for the other words."""
+    relevance: Tensor
+    """(rows, vocabulary): what a word gains anywhere in a row's caption."""
+    keep: float
+    """What a function word gains where the exemplar has it."""
+    copy: float
+    """What a content word of the exemplar loses."""
+
+    def begin(self, batch: Batch) -> Tensors:
+        words, lengths = batch.given_exemplars()[:2]
+        copied = self._marked(self.lemmas[words]).index_select(1, self.lemmas)
+        return {
+            "tags": self.tags,
+            "words": words,
+            "lengths": lengths,
+            "gains": self.relevance - self.copy * copied,
+        }
+
+    def scores(self, state: Tensors, position: int) -> Tensor:
+        at = min(position, self.tags.shape[1] - 1)
+        scores = self.fit.index_select(0, state["tags"][:, at]).add_(state["gains"])
+        given = state["words"][:, at, None]
+        scores.scatter_add_(1, given, self.keep * (self.lemmas[given] == 0))
+        full = state["lengths"] <= position
+        scores[full] = -torch.inf
+        scores[:, END] = torch.where(full, 0, -torch.inf)
+        return scores
+
+    def advance(self, state: Tensors, words: Tensor) -> Tensors:
+        lemmas = self.lemmas[words, None]
+        repeats = (self.lemmas == lemmas) & (lemmas > 0)
+        return state | {"gains": state["gains"].masked_fill_(repeats, -_REPEAT)}
+
+    def _marked(self, lemmas: Tensor) -> Tensor:
+        """(rows, vocabulary + 1): 1 at the given content lemmas (rows, words)."""
+        marks = self.fit.new_zeros(len(lemmas), len(self.lemmas) + 1).scatter_(1, lemmas, 1)
+        marks[:, 0] = 0
+        return marks

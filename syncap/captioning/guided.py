@@ -1,0 +1,71 @@
+"""The decoding of `scvc_guided`: a guided beam, reranked by tree distance."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from models.interface import UNKNOWN, Batch
+from models.search import Decoded, beam_search
+from models.tag_guide import TagGuide
+from syncap.captioning.model import Exemplar, Model
+from syncap.metrics.ted import tree_distances
+from syncap.words.lemmas import lemma
+from syncap.words.stopwords import STOP_WORDS
+from syncap.words.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from syncap.systems.scvc_guided import ScvcGuided
+
+_UNSEEN_TAG = 0.002
+"""The chance that a word takes a tag that the training text never gave it."""
+
+
+class Lexicon(NamedTuple):
+    tag_chances: Tensor
+    """(tags, words): log P(tag | word)."""
+    lemmas: Tensor
+    """(words,): as in `TagGuide`."""
+
+
+@lru_cache(maxsize=1)
+def lexicon(vocabulary: Vocabulary, device: str) -> Lexicon:
+    words, table = vocabulary.words, vocabulary.pos_words.to_pydict()
+    counts = torch.zeros(len(vocabulary.tags), len(words))
+    counts[vocabulary.tags.ids(table["pos"]), words.ids(table["word"])] = torch.tensor(
+        table["count"], dtype=torch.float32
+    )
+    chances = (counts / (counts.sum(0) + 1) + _UNSEEN_TAG).log()
+    numbers: dict[str, int] = {}
+    lemmas = [
+        0 if at <= UNKNOWN or word in STOP_WORDS else numbers.setdefault(lemma(word), at)
+        for at, word in enumerate(words.items)
+    ]
+    return Lexicon(chances.to(device), torch.tensor(lemmas, device=device))
+
+
+def write_guided(
+    system: "ScvcGuided", model: Model, batch: Batch, exemplars: Sequence[Exemplar]
+) -> list[list[str]]:
+    known = lexicon(model.vocabulary, model.device)
+    tags = [torch.tensor(model.vocabulary.tags.ids(one.tags)) for one in exemplars]
+    guide = TagGuide(
+        pad_sequence(tags, batch_first=True).to(model.device),
+        system.tag_weight * known.tag_chances,
+        known.lemmas,
+        torch.zeros(len(tags), len(known.lemmas)),
+        system.keep_bonus,
+        system.copy_penalty,
+    )
+    beams = beam_search(
+        model.network, batch, system.beam, system.max_words, length_penalty=0, guide=guide
+    )
+    written = model.words(Decoded(beams.words.flatten(0, 1), beams.lengths.flatten()))
+    trees = [str(tree) for tree in model.parser.parse(written)]
+    edits = tree_distances(trees, [one.tree for one in exemplars for _ in range(system.beam)])
+    scores = beams.scores.cpu().numpy() - system.tree_weight * edits.reshape(-1, system.beam)
+    return [written[at] for at in scores.argmax(1) + system.beam * np.arange(len(scores))]

@@ -1,0 +1,38 @@
+"""SCVC's network, decoded with the exemplar's tree in hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from syncap.settings.fields import setting
+from syncap.systems.scvc import Scvc
+
+if TYPE_CHECKING:
+    from models.interface import Batch
+    from syncap.captioning.model import Exemplar, Model
+
+
+def _weight(default: float, text: str) -> float:
+    return setting(default, text, low=0, high=100, affects="decoding")
+
+
+@dataclass(frozen=True)
+class ScvcGuided(Scvc):
+    """A beam held to the exemplar's length and tags, then reranked by tree distance."""
+
+    extends = "scvc"
+    parses = True
+
+    beam: int = setting(12, "How many captions are reranked.", low=1, high=64, affects="decoding")
+    tag_weight: float = _weight(1.5, "The weight of a word's log-chance to have the wanted tag.")
+    keep_bonus: float = _weight(1.0, "What a function word gains where the exemplar has it.")
+    copy_penalty: float = _weight(2.0, "What a content word of the exemplar loses.")
+    concept_weight: float = _weight(0.5, "The weight of a word's nearness to the video's concepts.")
+    tree_weight: float = _weight(1.5, "What a finished caption loses for each tree edit.")
+
+    def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
+        from syncap.captioning.guided import write_guided
+
+        return write_guided(self, model, batch, exemplars)
