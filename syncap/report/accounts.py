@@ -1,0 +1,94 @@
+"""The tables that account for a run: its clips, its losses, its time and its settings."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from syncap.plan.overview import StageState, overview
+from syncap.plan.record import RunRecord
+from syncap.report.methods import typed
+from syncap.report.scored import Scored
+from syncap.report.table import Cell, Number, Table
+from syncap.storage.rejects import REJECTS
+from syncap.storage.tables import read_table
+
+_PER_SYSTEM = ("Train", "Generate", "ParseOutputs", "Evaluate")
+
+
+def coverage_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
+    totals, kept = run.dataset["totals"], run.dataset["kept"]
+    rows: list[list[Cell]] = [
+        [split, Number(total), Number(kept.get(split, 0)), Number(total - kept.get(split, 0))]
+        for split, total in totals.items()
+    ]
+    columns = ["Split", "Annotated", "Ingested", "Lost"]
+    yield Table("clips", "Clips", columns, rows, run.dataset["notes"])
+    keys = ("clips", "test_clips", "outputs")
+    rows = [[s.name, *(Number(s.result["coverage"][key]) for key in keys)] for s in systems]
+    whole = all(row[1] == row[2] for row in rows)
+    columns = ["System", "Clips scored", "Test clips", "Outputs"]
+    yield Table("coverage", "What the scores cover", columns, rows, folded=whole and len(rows) > 6)
+    rows = list(_rejects(run))
+    note = (
+        "The run's rejects.parquet lists each one." if rows else "The cached stages lost nothing."
+    )
+    columns = ["Stage", "Item", "Reason", "Count", "Example"]
+    yield Table("rejects", "Rejects by reason", columns, rows, [note])
+
+
+def _rejects(run: RunRecord) -> Iterator[list[Cell]]:
+    for step in run.steps:
+        if not step["label"] and (path := run.path(step) / REJECTS).exists():
+            groups = read_table(path).group_by(["kind", "reason"], use_threads=False)
+            counts: pa.Table = groups.aggregate(
+                [("clip_id", "first"), ("detail", "first"), ([], "count_all")]
+            )
+            for row in counts.sort_by([("count_all", "descending")]).to_pylist():
+                example = ": ".join(filter(None, [row["clip_id_first"], row["detail_first"]]))
+                count = Number(row["count_all"])
+                yield [step["stage"], row["kind"], row["reason"], count, example[:160]]
+
+
+def time_tables(run: RunRecord) -> Iterator[Table]:
+    states = [state for state in overview(run) if state.stage != "Report"]
+    stages: dict[str, list[StageState]] = {}
+    for state in states:
+        stages.setdefault(state.stage, []).append(state)
+    rows: list[list[Cell]] = [
+        [stage, _seconds(group), Number(sum(state.size for state in group) / 1e6, 1)]
+        for stage, group in stages.items()
+    ]
+    notes = ["An artifact's time counts in whichever run made it; parallel tasks' times add up."]
+    if gone := [state.title for state in states if not state.done]:
+        notes.append(f"No longer in the cache, and so left out: {', '.join(gone)}.")
+    yield Table("time", "Time per stage", ["Stage", "Seconds", "MB"], rows, notes, bars=1)
+    rows = [
+        [name, *(_seconds([s for s in stages.get(k, []) if s.label == name]) for k in _PER_SYSTEM)]
+        for name in run.systems
+    ]
+    note = "A training that several systems share stands under the first of them."
+    yield Table("time-by-system", "Seconds per system", ["System", *_PER_SYSTEM], rows, [note])
+
+
+def _seconds(states: Sequence[StageState]) -> Number | None:
+    done = [state.seconds for state in states if state.done]
+    return Number(sum(done), 1) if done else None
+
+
+def settings_table(run: RunRecord, systems: Sequence[Scored]) -> Table:
+    shared = {
+        key: value
+        for step in run.steps
+        if not step["label"] or step["stage"] == "Evaluate"
+        for key, value in step["settings"].items()
+        if key.startswith("[")
+    }
+    own = {f"[system.{s.name}] {key}": value for s in systems for key, value in s.settings.items()}
+    sections: dict[str, list[str]] = {}
+    for name, value in (shared | own).items():
+        section, _, key = name.partition(" ")
+        if value is not None:
+            sections.setdefault(section, []).append(f"{key} = {typed(value)}")
+    rows = [[section, "; ".join(values)] for section, values in sections.items()]
+    title = "The settings behind the results"
+    return Table("settings", title, ["Section", "Settings"], rows, folded=True)

@@ -1,0 +1,114 @@
+"""The gallery's cases (SCVC's Figure 4): a seeded sample, and each system's worst outputs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from syncap.plan.record import RunRecord
+from syncap.report.scored import Scored
+from syncap.report.views import View, clip_views
+from syncap.storage.digests import stable_number
+from syncap.storage.tables import read_table
+from syncap.video.clip import Clip
+
+SAMPLE = 12
+_WORST = 24
+"""The cases that the systems' worst outputs share, unless one each for TED and COS takes more."""
+_WORST_FIRST = {"ted": "descending", "cos": "ascending"}
+
+Draw = tuple[str, str]
+"""A clip and an exemplar."""
+
+
+class Output(NamedTuple):
+    caption: str
+    ted: float | None
+    cos: float | None
+    tree: str | None
+
+
+@dataclass(frozen=True)
+class Case:
+    clip_id: str
+    exemplar: str
+    tree: str | None
+    sampled: bool
+    references: Sequence[str]
+    view: View
+    outputs: Mapping[str, Output]
+    """By system. One that lost the clip is absent."""
+
+
+def gallery(
+    run: RunRecord,
+    systems: Sequence[Scored],
+    references: Mapping[str, Sequence[str]],
+    footage: Mapping[str, Clip],
+) -> list[Case]:
+    if not systems:
+        return []
+    sample = _sample(systems[0])
+    each = max(1, _WORST // (len(systems) * len(_WORST_FIRST)))
+    draws = dict.fromkeys(chain(sample, *(_worst(system, each) for system in systems)))
+    outputs = {system.name: _outputs(system, list(draws)) for system in systems}
+    views = clip_views(run, footage, dict.fromkeys(clip_id for clip_id, _ in draws))
+    parsed = run.artifact("ParseExemplars")
+    trees = _trees(parsed / "exemplars.parquet", "text", [d[1] for d in draws]) if parsed else {}
+    return [
+        Case(
+            *draw,
+            trees.get(draw[1]),
+            draw in sample,
+            references.get(draw[0], ()),
+            views[draw[0]],
+            {name: found[draw] for name, found in outputs.items() if draw in found},
+        )
+        for draw in draws
+    ]
+
+
+def leading(systems: Sequence[Scored]) -> str:
+    """The system whose trees are shown at first: SCVC, else a trained imitator, else the first."""
+    ranked = sorted(systems, key=lambda s: (s.kind != "Scvc", not (s.imitates and s.training)))
+    return ranked[0].name if ranked else ""
+
+
+def _sample(system: Scored) -> list[Draw]:
+    """Each clip's first draw, for the clips whose ids hash lowest."""
+    rows = system.rows("clip_id", "exemplar")
+    clips = sorted(rows["clip_id"].unique().to_pylist(), key=lambda c: stable_number("gallery", c))
+    places = [pc.index(rows["clip_id"], clip_id).as_py() for clip_id in clips[:SAMPLE]]
+    return [(row["clip_id"], row["exemplar"]) for row in rows.take(places).to_pylist()]
+
+
+def _worst(system: Scored, count: int) -> Iterator[Draw]:
+    """By each metric, the worst output of each of the worst clips."""
+    rows = system.rows("clip_id", "exemplar", *_WORST_FIRST)
+    for metric, order in _WORST_FIRST.items():
+        ranked = rows.take(pc.select_k_unstable(rows, 64 * count, [(metric, order)]))
+        worst: dict[str, str] = {}
+        for row in ranked.to_pylist():
+            if row[metric] is not None and (row[metric] or metric != "ted"):
+                worst.setdefault(row["clip_id"], row["exemplar"])
+        yield from islice(worst.items(), count)
+
+
+def _outputs(system: Scored, draws: Sequence[Draw]) -> dict[Draw, Output]:
+    clips, exemplars = map(list, zip(*draws, strict=True))
+    wanted = pc.field("clip_id").isin(clips) & pc.field("exemplar").isin(exemplars)
+    rows = system.rows("clip_id", "exemplar", "caption", "ted", "cos").filter(wanted).to_pylist()
+    captions, parsed = [row["caption"] or "" for row in rows], system.path("parse")
+    trees = _trees(parsed / "outputs.parquet", "caption", captions) if parsed.is_dir() else {}
+    return {
+        (row["clip_id"], row["exemplar"]): Output(text, row["ted"], row["cos"], trees.get(text))
+        for row, text in zip(rows, captions, strict=True)
+    }
+
+
+def _trees(path: Path, column: str, texts: list[str]) -> dict[str, str | None]:
+    table = read_table(path, [column, "tree"]).filter(pc.field(column).isin([*texts, ""]))
+    return dict(zip(table[column].to_pylist(), table["tree"].to_pylist(), strict=True))

@@ -1,0 +1,86 @@
+"""Which of the papers' methods and ablations a system is, told by its class and its settings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from syncap.report.scored import Scored
+
+_FULL: dict[str, dict[str, Any]] = {
+    "Scvc": {
+        "sentence_loss": True,
+        "exemplar_loss": True,
+        "characters": True,
+        "word_replacement": 0.7,
+        "cln": True,
+        "semantics_first": False,
+    },
+    "Css": {"constraints": "decoder", "attention": True, "path": True},
+}
+"""The settings that each paper's ablations change, as its full model has them."""
+
+_METHODS: list[tuple[str, str, Mapping[str, Any]]] = [
+    ("ExemplarOnly", "ExemplarOnly", {}),
+    ("Seq2Seq", "Seq2Seq", {}),
+    ("Template", "Template", {}),
+    ("GFN", "Gfn", {}),
+    ("S2VT", "S2vt", {}),
+    ("SCVC", "Scvc", {}),
+    ("L(v,c)", "Scvc", {"sentence_loss": False, "exemplar_loss": False}),
+    ("L(v,c) + L(s,s)", "Scvc", {"exemplar_loss": False}),
+    ("L(v,c) + L(v,e)", "Scvc", {"sentence_loss": False}),
+    ("WordSyntaxEmbed", "Scvc", {"characters": False}),
+    ("NoWordReplace", "Scvc", {"word_replacement": 0}),
+    ("Concate", "Scvc", {"cln": False}),
+    ("Semantic1Syntax2", "Scvc", {"semantics_first": True}),
+    ("LSTM-SR", "Css", {"constraints": "none"}),
+    ("LSTM-CSS-E-N", "Css", {"constraints": "encoder", "attention": False}),
+    ("LSTM-CSS-N", "Css", {"attention": False}),
+    ("LSTM-CSS-E", "Css", {"constraints": "encoder"}),
+    ("LSTM-CSS w/o PE", "Css", {"path": False}),
+    ("LSTM-CSS", "Css", {}),
+]
+
+
+def departures(system: Scored) -> dict[str, Any]:
+    """The ablation settings in which it differs from its paper's full model."""
+    full = _FULL.get(system.kind, {})
+    return {key: system.settings[key] for key in full if system.settings[key] != full[key]}
+
+
+def method(system: Scored) -> str | None:
+    """Its name in the papers, or the settings of an ablation that they lack."""
+    changed = departures(system)
+    for name, kind, settings in _METHODS:
+        if (kind, settings) == (system.kind, changed):
+            return name
+    return ", ".join(f"{key} = {typed(value)}" for key, value in changed.items()) or None
+
+
+def study(systems: Sequence[Scored], kind: str, within: Callable[[set[str]], bool]) -> list[Scored]:
+    """The ablations whose changed keys `within` accepts, after the full model. None, if none.
+
+    Of several full models, those are taken that share an ablation's other settings.
+    """
+    own = [system for system in systems if system.kind == kind]
+    ablations = [one for one in own if departures(one) and within(set(departures(one)))]
+    full = [one for one in own if not departures(one)]
+    equals = [one for one in full if any(not _unequal([one, other]) for other in ablations)]
+    return [*(equals or full), *ablations] if ablations else []
+
+
+def fairness(systems: Sequence[Scored]) -> list[str]:
+    """A warning, if a study's systems differ in more than what is studied."""
+    keys = _unequal(systems)
+    return [f"These systems also differ in: {', '.join(keys)}."] if keys else []
+
+
+def typed(value: Any) -> str:
+    """A setting's value as a configuration spells it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(typed, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def _unequal(systems: Sequence[Scored]) -> list[str]:
+    keys = {key for one in systems for key in one.settings.keys() - _FULL[one.kind].keys()}
+    return sorted(key for key in keys if len({typed(s.settings.get(key)) for s in systems}) > 1)
