@@ -1,11 +1,13 @@
 """One command's plan, from the checks at its start to the summary at its end."""
 
 import os
+import socket
 from dataclasses import dataclass
 
 import luigi
 
 from syncap.errors import SyncapError
+from syncap.plan.artifacts import tidy
 from syncap.plan.goals import goals, preflight
 from syncap.plan.graph import Plan
 from syncap.plan.losses import check_losses
@@ -14,7 +16,6 @@ from syncap.plan.step import Step, walk
 from syncap.plan.summary import announce, summarise
 from syncap.progress import log
 from syncap.settings.load import load_settings
-from syncap.storage.digests import digest
 from tasks import worker
 
 
@@ -29,8 +30,8 @@ class Request:
 
     @property
     def identity(self) -> str:
-        """Tells requests apart on a scheduler that several runs share."""
-        return f"{self.plan.run}:{digest([step.fingerprint for step in self.wanted])}"
+        """Commands on one scheduler share their steps, but each concludes for itself."""
+        return f"{self.plan.run} for {socket.gethostname()}:{self.process}"
 
     @property
     def reads_dataset(self) -> bool:
@@ -46,6 +47,8 @@ class Request:
             publish(self.plan, self.wanted)
 
     def conclude(self) -> None:
+        for step in walk(self.wanted):  # A kill can fall between a step's end and its tidying.
+            tidy(step)
         if self.reads_dataset:
             self.publish()
             summarise(self.plan, self.wanted)
