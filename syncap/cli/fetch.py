@@ -9,7 +9,10 @@ from syncap.settings.load import load_settings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_config(parser)
-    parser.epilog = "Downloads go to HF_HOME. Share or copy that folder to a node with no network."
+    parser.epilog = (
+        "Downloads go to HF_HOME, and Stanza's to STANZA_RESOURCES_DIR. "
+        "Share or copy those folders to a node with no network."
+    )
 
 
 def run(args: argparse.Namespace) -> None:

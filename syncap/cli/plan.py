@@ -3,10 +3,13 @@
 import argparse
 
 from syncap.cli.options import add_config
+from syncap.plan.artifacts import require_whole
 from syncap.plan.explain import reason
 from syncap.plan.goals import ALL, goals
 from syncap.plan.graph import Plan
 from syncap.plan.step import walk
+from syncap.plan.summary import DEMO
+from syncap.progress import log
 from syncap.settings.load import load_settings
 
 
@@ -17,6 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     plan = Plan(load_settings(args.config))
     steps = goals(plan, ALL)
+    require_whole(walk(steps), plan.digests)
+    if plan.settings.demo:
+        log.info(DEMO)
     width = max(len(step.title) for step in steps)
     for step in steps:
         status = "done" if step.done() else f"to run: {reason(step)}"

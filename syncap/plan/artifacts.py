@@ -17,6 +17,7 @@ from syncap.storage.atomic import commit
 from syncap.storage.digest_cache import DigestCache
 from syncap.storage.digests import file_digest
 from syncap.storage.provenance import made_by, read_stamp, stamp
+from syncap.storage.room import needing_room
 
 MANIFEST = "artifact.json"
 
@@ -26,7 +27,7 @@ Builder = Callable[[Path, Path], None]
 
 def build(step: Step, builder: Builder) -> None:
     """Make a step's artifact, unless another process that shares the cache makes it first."""
-    with _turn(step):
+    with needing_room(step.path), _turn(step):
         if step.done():
             return
         out, work = scratch(step.path) / "out", scratch(step.path) / "work"
@@ -43,7 +44,13 @@ def build(step: Step, builder: Builder) -> None:
             facts = stamp(files=files, seconds=time.monotonic() - start, finished=time.time())
         (out / MANIFEST).write_text(json.dumps(facts, indent=1))
         commit(out, step.path)
-        shutil.rmtree(scratch(step.path))
+        tidy(step)
+
+
+def tidy(step: Step) -> None:
+    """Delete the checkpoints of a finished step."""
+    if step.done():
+        shutil.rmtree(scratch(step.path), ignore_errors=True)
 
 
 def scratch(artifact: Path) -> Path:

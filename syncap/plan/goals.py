@@ -12,7 +12,6 @@ ALL = "RunAll"
 
 _SHARED = {
     "Ingest": "survey.ingest",
-    "ImportFeatures": "streams.frames",
     "ExtractFrames": "streams.frames",
     "ExtractFlow": "streams.flow",
     "ExtractObjects": "streams.objects",
@@ -56,8 +55,11 @@ def preflight(plan: Plan, wanted: list[Step]) -> list[Step]:
     """The steps left to run, once it is known that nothing foreseeable will stop them."""
     require_whole(walk(wanted), plan.digests)
     pending = walk(wanted, pending_only=True)
-    if any(step.stage in _PER_SYSTEM or step.stage == "TrainMotion" for step in pending):
+    stages = {step.stage for step in pending}
+    if stages & {"Train", "TrainMotion", "TrainCrf"}:
         require_splits(plan.survey.summary["kept"], plan.survey.summary["totals"])
+    if "Generate" in stages and not plan.survey.summary["kept"].get("test"):
+        raise SyncapError("The test split has no usable clip to caption. See `syncap check`.")
     fetch(pending)
     return pending
 

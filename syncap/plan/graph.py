@@ -44,7 +44,9 @@ class Plan:
     @cached_property
     def steps(self) -> list[Step]:
         """All that a whole run is made of, inputs first."""
-        return walk([*self.survey.steps, self.vocabulary, self.report])
+        # A dataset that only tests finished models has no training captions to count.
+        words = [self.vocabulary] if self.survey.summary["kept"].get("train") else []
+        return walk([*self.survey.steps, *words, self.report])
 
     @cached_property
     def survey(self) -> Survey:

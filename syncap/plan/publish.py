@@ -20,6 +20,7 @@ from syncap.plan.step import Step, walk
 from syncap.storage.atomic import PARTIAL, atomic
 from syncap.storage.digests import digest
 from syncap.storage.provenance import STAMP_KEY, stamp
+from syncap.storage.room import needing_room
 
 _REJECTS, _SCORES = "rejects.parquet", "scores.json"
 _NAMES = {
@@ -56,8 +57,8 @@ def record(plan: Plan, wanted: list[Step]) -> RunRecord:
 
 def publish(plan: Plan, wanted: list[Step]) -> None:
     """Name each finished artifact, and take away the names of other settings' artifacts."""
-    plan.run.mkdir(parents=True, exist_ok=True)
-    with _turn(plan):
+    with needing_room(plan.run), _turn(plan):
+        plan.run.mkdir(parents=True, exist_ok=True)
         for debris in [*plan.run.glob(f"{PARTIAL}*"), *plan.run.glob(f"*/{PARTIAL}*")]:
             shutil.rmtree(debris, ignore_errors=True)
         current = record(plan, wanted)

@@ -1,17 +1,21 @@
 """What a run says at its start and at its end."""
 
 import json
+import shlex
 from collections import Counter
 
+from syncap.captioning.folder import WEIGHTS
 from syncap.plan.artifacts import require_whole
 from syncap.plan.graph import Plan
 from syncap.plan.step import Step, walk
 from syncap.progress import log
 
+DEMO = "The configuration has no [dataset], so the synthetic demo runs."
+
 
 def announce(plan: Plan, pending: list[Step]) -> None:
     if plan.settings.demo:
-        log.info("The configuration has no [dataset], so the synthetic demo runs.")
+        log.info(DEMO)
     summary = plan.survey.summary
     log.info("Clips: %s.", ", ".join(f"{n:,} {split}" for split, n in summary["kept"].items()))
     for note in summary["notes"]:
@@ -41,3 +45,5 @@ def summarise(plan: Plan, wanted: list[Step]) -> None:
     print(f"Results: {plan.run}")
     if (plan.run / "report.html").exists():
         print(f"Report:  {plan.run / 'report.html'}")
+    if any((plan.run / "models" / name / WEIGHTS).exists() for name in plan.systems):
+        print(f"Try it:  syncap caption VIDEO --model {shlex.quote(str(plan.run))}")

@@ -1,6 +1,7 @@
 """Declaring settings. A setting's name, default and help are written once, on its dataclass."""
 
 import dataclasses
+import re
 import types
 import typing
 from collections.abc import Mapping
@@ -69,7 +70,7 @@ def _convert(value: Any, kind: Any, notes: Mapping[str, Any]) -> Any:
         return None if value in (None, "") else _convert(value, options[0], notes)
     if origin is tuple:
         if isinstance(value, str):  # A path may hold a comma, so paths go one a line.
-            value = (value if options[0] is Path else value.replace(",", "\n")).splitlines()
+            value = value.splitlines() if options[0] is Path else re.split("[,\n\"']", value)
         return tuple(_convert(item, options[0], notes) for item in value if str(item).strip())
     text = str(value).strip()
     if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
@@ -81,6 +82,8 @@ def _convert(value: Any, kind: Any, notes: Mapping[str, Any]) -> Any:
         return choices[text.lower()]
     if kind in (int, float):
         return _number(text, kind, notes["low"], notes["high"])
+    if kind is Path and not text:
+        raise ValueError("write a path, or delete the line for the default.")
     return Path(text).expanduser() if kind is Path else text
 
 

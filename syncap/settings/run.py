@@ -13,7 +13,8 @@ def check_name(name: str, where: str) -> None:
     """Names of runs and systems become file names."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise SyncapError(
-            f"{where}: '{name}' can't be a name. Use up to 100 letters, digits, '_', '-' and '.'."
+            f"{where}: '{name}' can't be a name. Use 1 to 100 letters, digits, '_', '-' and '.', "
+            "with no spaces."
         )
 
 
@@ -23,7 +24,7 @@ class RunSettings:
 
     name: str = setting("default", "The run's folder under `<root>/runs`.")
     systems: tuple[str, ...] = setting(
-        ("exemplar_only", "seq2seq", "scvc"),
+        ("exemplar_only", "seq2seq", "scvc", "scvc_guided"),
         "The systems to train and score: built-in names, or those of `[system.NAME]` sections.",
     )
     root: Path = setting(Path("data"), "The folder that holds the cache and the runs.")

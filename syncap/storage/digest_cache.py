@@ -11,6 +11,7 @@ from syncap.compute import thread_count
 from syncap.progress import progress
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import file_digest
+from syncap.storage.room import needing_room
 
 _SAVE_EVERY = 2000
 
@@ -42,7 +43,7 @@ class DigestCache:
         return [self._known[name][1] for name in names]
 
     def _save(self) -> None:
-        with atomic(self._store) as draft:
+        with needing_room(self._store), atomic(self._store) as draft:
             draft.write_text(json.dumps(self._known))
 
 

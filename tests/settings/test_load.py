@@ -41,6 +41,11 @@ def test_typing_habits_change_no_setting(load, case, equals, newline, mark, quot
     assert load(mark + newline.join(lines)).values() == clean.values()
 
 
+@pytest.mark.parametrize("typed", ['"gfn, scvc"', "'gfn', 'scvc'", "gfn,scvc,", "\n gfn\n scvc"])
+def test_a_list_may_be_quoted_or_go_over_lines(load, typed):
+    assert load(f"[run]\nsystems = {typed}").run.systems == ("gfn", "scvc")
+
+
 def test_paths_keep_their_percent_signs_commas_and_spaces(load):
     settings = load("[dataset]\nvideos = 100% a, b\n  ${HOME}\nannotations = c#1.csv")
     assert settings.dataset.videos == (Path("100% a, b"), Path("${HOME}"))
@@ -99,6 +104,7 @@ def test_train_keys_reach_the_demos_systems(load):
         ("[DEFAULT]\nseed = 1", "no section"),
         ("[run]\nsystems = scvv", "Did you mean 'scvc'"),
         ("[run]\nname = ../up", "can't be a name"),
+        ("[run]\nroot =", "write a path"),
         ("[system.a]\nbase = b\n[system.b]\nbase = a", "its own base"),
         ("[system.scvc]\nwidht = 3", "Did you mean 'width'"),
         ("[dataset]\nvideos = v", "needs annotations"),
