@@ -22,7 +22,7 @@ class _Carried(luigi.Parameter):
 
     def __init__(self) -> None:
         super().__init__(
-            default=None,
+            default=None,  # type: ignore[arg-type]
             significant=False,
             positional=False,
             visibility=ParameterVisibility.PRIVATE,

@@ -16,20 +16,30 @@ import psutil
 
 from tests.pipeline.project import Project
 
+ENDINGS = {
+    "kill -9": lambda process: process.kill(),
+    "kill -9 of the group": lambda process: os.killpg(process.pid, signal.SIGKILL),
+    "Ctrl-C": lambda process: os.killpg(process.pid, signal.SIGINT),
+}
 
-def kill_and_resume(project, expected, kills, seed=0, longest=12.0):
-    """End `luigi` itself, never its children, `kills` times. A run that ends first starts anew."""
+
+def kill_and_resume(project, expected, kills, seed=0):
+    """End `luigi` `kills` times. A run that ends first is compared, and starts anew.
+
+    A moment is counted in files written, not in seconds, so that a slow machine gets as far.
+    """
     rng, done = random.Random(seed), 0
     while done < kills:
-        process = project.start("RunAll", "--workers", str(rng.choice([1, 2])))
-        moment = rng.uniform(0.3, longest)
+        workers, ending = rng.choice("12"), rng.choice(list(ENDINGS))
+        process = project.start("RunAll", "--workers", workers)
+        await_writes(project, process, rng.randrange(12))
         try:
-            printed = process.communicate(timeout=moment)[0]
+            printed = process.communicate(timeout=rng.uniform(0.01, 0.3))[0]
         except subprocess.TimeoutExpired:
-            process.send_signal(rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT]))
+            ENDINGS[ending](process)
             require_no_survivors(process)
             done += 1
-            print(f"kill {done} after {moment:.1f} s, with {len(project.artifacts())} artifacts")
+            print(f"{done}: {ending}, {workers} workers, {len(project.artifacts())} artifacts made")
         else:
             assert process.returncode == 0, printed
             assert project.results() == expected
@@ -38,6 +48,15 @@ def kill_and_resume(project, expected, kills, seed=0, longest=12.0):
     assert status == 0, printed
     assert project.results() == expected
     assert not [*project.folder.glob("data/cache/*/.work-*")]
+
+
+def await_writes(project, process, count):
+    """Return once the run has written `count` more artifacts and checkpoints, or has ended."""
+    before = project.artifacts() | project.checkpoints()
+    while process.poll() is None:
+        if len((project.artifacts() | project.checkpoints()) - before) >= count:
+            return
+        time.sleep(0.02)
 
 
 def require_no_survivors(process):

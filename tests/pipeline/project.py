@@ -2,10 +2,12 @@
 
 import json
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -110,7 +112,12 @@ class Project:
         shutil.rmtree(self.folder / "data")
 
     def artifacts(self):
-        return {path for path in (self.folder / "data" / "cache").glob("[A-Z]*/[!.]*")}
+        return {*self.folder.glob("data/cache/[A-Z]*/[!.]*")}
+
+    def checkpoints(self):
+        with suppress(FileNotFoundError):  # Its folder goes when a training ends.
+            return {*self.folder.glob("data/cache/Train/.work-*/work/*.safetensors")}
+        return set()
 
     def build(self, stage="RunAll", **parameters):
         """Run a stage in this process, and give the stages of the artifacts that it made."""
@@ -123,8 +130,14 @@ class Project:
         with chdir(self.folder):
             return main([str(argument) for argument in arguments])
 
-    def start(self, *arguments, environment=(), **options):
+    def start(self, *arguments, environment=(), largest_file=None):
         """Start `luigi` as a user would, in a session of its own."""
+
+        def prepare():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job inherits "ignore".
+            if largest_file:
+                resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+
         return subprocess.Popen(
             [BIN / "luigi", "--module", "pipeline", *(arguments or ["RunAll"])],
             cwd=self.folder,
@@ -133,7 +146,7 @@ class Project:
             stderr=subprocess.STDOUT,
             text=True,
             start_new_session=True,
-            **options,
+            preexec_fn=prepare,
         )
 
     def luigi(self, *arguments, **options):
@@ -141,6 +154,14 @@ class Project:
         process = self.start(*arguments, **options)
         printed = process.communicate(timeout=600)[0]
         return process.returncode, printed
+
+    def imported(self, stage):
+        """The modules that the `luigi` command imports to run a stage."""
+        status, printed = self.luigi(stage, environment={"PYTHONPROFILEIMPORTTIME": "1"})
+        modules = {line.rpartition("|")[2].strip() for line in printed.splitlines()}
+        assert status == 0, printed
+        assert "luigi" in modules
+        return modules
 
     def results(self, run=None):
         """All that two runs of the same settings must agree on."""

@@ -30,19 +30,14 @@ def test_a_run_leaves_its_stable_names_and_they_open_plainly(unbroken):
 
 
 def test_a_copied_project_has_nothing_to_do_and_never_imports_torch(finished):
-    status, printed = finished.luigi(environment={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in printed.splitlines()}
-    assert status == 0
-    assert "Nothing to do" in printed
-    assert "luigi" in imported
-    assert "torch" not in imported
+    before = finished.artifacts()
+    assert "torch" not in finished.imported("RunAll")
+    assert finished.artifacts() == before
 
 
 def test_planning_from_nothing_never_imports_torch(fresh):
-    status, printed = fresh.luigi("Ingest", environment={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert status == 0
+    assert "torch" not in fresh.imported("Ingest")
     assert (fresh.run / "clips.parquet").exists()
-    assert "torch" not in {line.rpartition("|")[2].strip() for line in printed.splitlines()}
 
 
 def test_changed_epochs_rerun_training_and_going_back_reruns_nothing(finished, capsys):
@@ -113,16 +108,10 @@ def test_imported_features_need_no_videos(finished):
     assert finished.results()["outputs/seq2seq.parquet"] == first
 
 
-def test_a_copied_model_captions_a_file_as_the_pipeline_did(finished, tmp_path, capsys):
-    model = shutil.copytree(finished.run / "models" / "scvc", tmp_path / "model")
-    outputs = pd.read_parquet(finished.run / "outputs" / "scvc.parquet")
-    shutil.rmtree(finished.folder / "data")
-    rows = outputs[outputs.clip_id == "clip11"]
-    likes = [word for exemplar in rows.exemplar for word in ("--like", exemplar)]
-    assert finished.syncap("caption", finished.video(11), "--model", model, *likes, "--json") == 0
-    printed = [json.loads(line)["caption"] for line in capsys.readouterr().out.splitlines()]
-    assert printed == rows.caption.tolist()
-    assert Captioner.load(model).caption(finished.video(11), like=likes[1]) == printed[0]
+def test_a_runs_folder_captions_with_its_best_system(unbroken):
+    row = pd.read_parquet(unbroken.run / "outputs" / "scvc.parquet").iloc[0]
+    video = unbroken.folder / "videos" / f"{row.clip_id}.mp4"
+    assert Captioner.load(unbroken.run).caption(video, like=row.exemplar) == row.caption
 
 
 def test_a_finished_model_is_scored_and_fine_tuned_in_another_run(finished):
@@ -135,9 +124,13 @@ def test_a_finished_model_is_scored_and_fine_tuned_in_another_run(finished):
     )
     finished.edit("[system.scvc]", sections + "[system.scvc]")
     finished.build()
-    other = finished.results(finished.run.with_name("other"))
+    run = finished.run.with_name("other")
+    other = finished.results(run)
     assert other["scores"]["kept"] == first["scores"]["scvc"]
-    assert other["kept"] == first["scvc"] != other["tuned"]
+    assert other["kept"] == first["scvc"]
+    start, *later = pd.read_parquet(run / "models/tuned/log.parquet").score
+    assert start == pd.read_parquet(finished.run / "models/scvc/log.parquet").score.max()
+    assert len(later) == 2
 
 
 def test_redo_lists_before_it_deletes_a_stage_and_what_follows(finished, capsys):
@@ -154,6 +147,11 @@ def test_redo_of_frames_decodes_every_clip_again(finished, decoded):
     finished.syncap("redo", "ExtractFrames", "--yes")
     finished.build("ExtractFrames")
     assert len(decoded) == 13
+
+
+def test_redo_of_a_stage_that_the_run_lacks_deletes_nothing(finished, capsys):
+    assert finished.syncap("redo", "ImportFeatures", "--yes") == 1
+    assert "no ImportFeatures step" in capsys.readouterr().err
 
 
 def test_clean_deletes_only_what_no_run_uses(finished):
