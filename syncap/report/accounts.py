@@ -25,9 +25,8 @@ def coverage_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table
     yield Table("clips", "Clips", columns, rows, run.dataset["notes"])
     keys = ("clips", "test_clips", "outputs")
     rows = [[s.name, *(Number(s.result["coverage"][key]) for key in keys)] for s in systems]
-    whole = all(row[1] == row[2] for row in rows)
     columns = ["System", "Clips scored", "Test clips", "Outputs"]
-    yield Table("coverage", "What the scores cover", columns, rows, folded=whole and len(rows) > 6)
+    yield Table("coverage", "What the scores cover", columns, rows)
     rows = list(_rejects(run))
     note = (
         "The run's rejects.parquet lists each one." if rows else "The cached stages lost nothing."

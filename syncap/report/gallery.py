@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow.compute as pc
 
 from syncap.plan.record import RunRecord
+from syncap.report.methods import method
 from syncap.report.scored import Scored
 from syncap.report.views import View, clip_views
 from syncap.storage.digests import stable_number
@@ -73,7 +74,7 @@ def gallery(
 
 def leading(systems: Sequence[Scored]) -> str:
     """The system whose trees are shown at first: SCVC, else a trained imitator, else the first."""
-    ranked = sorted(systems, key=lambda s: (s.kind != "Scvc", not (s.imitates and s.training)))
+    ranked = sorted(systems, key=lambda s: (method(s) != "SCVC", not (s.imitates and s.training)))
     return ranked[0].name if ranked else ""
 
 

@@ -30,7 +30,7 @@ _METHODS: list[tuple[str, str, Mapping[str, Any]]] = [
     ("L(v,c) + L(v,e)", "Scvc", {"sentence_loss": False}),
     ("WordSyntaxEmbed", "Scvc", {"characters": False}),
     ("NoWordReplace", "Scvc", {"word_replacement": 0}),
-    ("Concate", "Scvc", {"cln": False}),
+    ("Concate (no CLN)", "Scvc", {"cln": False}),
     ("Semantic1Syntax2", "Scvc", {"semantics_first": True}),
     ("LSTM-SR", "Css", {"constraints": "none"}),
     ("LSTM-CSS-E-N", "Css", {"constraints": "encoder", "attention": False}),
@@ -71,7 +71,8 @@ def study(systems: Sequence[Scored], kind: str, within: Callable[[set[str]], boo
 def fairness(systems: Sequence[Scored]) -> list[str]:
     """A warning, if a study's systems differ in more than what is studied."""
     keys = _unequal(systems)
-    return [f"These systems also differ in: {', '.join(keys)}."] if keys else []
+    names = ", ".join(dict.fromkeys(system.name for system in systems))
+    return [f"{names} are not set up alike. They differ in: {', '.join(keys)}."] if keys else []
 
 
 def typed(value: Any) -> str:

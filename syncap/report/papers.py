@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from syncap.metrics.names import METRICS
 from syncap.plan.record import RunRecord
 from syncap.report import published
-from syncap.report.methods import departures, fairness, method, study
+from syncap.report.methods import departures, fairness, method, study, typed
 from syncap.report.scored import Scored
 from syncap.report.scores import COCO, heading, measured, score
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
@@ -27,7 +27,7 @@ class _Comparison:
     def table(self, name: str, title: str, metrics: Sequence[str], *notes: str) -> Table:
         dataset = self.run.settings["run"]["paper"]
         figures = self.printed.get(dataset, {})
-        shown = metrics if figures else measured(self.systems, metrics)
+        shown = measured(self.systems, metrics)
         columns = ["System", self.column]
         for metric in shown:
             columns += [heading(metric), *[f"{METRICS[metric].label}, paper"] * bool(figures)]
@@ -37,13 +37,14 @@ class _Comparison:
         reasons: dict[str, None] = {}
         rows: list[list[Cell]] = []
         for system, label in (*ours, *theirs):
-            rows.append(row := [system.name if system else None, label])
+            row: list[Cell] = [system.name if system else None, label]
+            rows.append(row)
             for metric in shown:
                 row.append(score(system, metric) if system else None)
                 if (value := figures.get(label or "", {}).get(metric)) is not None:
                     found = list(published.obstacles(self.run, system or self.systems[0], metric))
                     reasons |= dict.fromkeys(found)
-                    row.append(Number(value, METRICS[metric].digits, comparable=not found))
+                    row.append(Number(value, published.digits(figures, metric), None, not found))
                 elif figures:
                     row.append(None)
         if figures:
@@ -60,7 +61,8 @@ def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
     main = [s for s in systems if (s.imitates or s.kind == "Seq2Seq") and not departures(s)]
     if any(system.imitates for system in main):
         compared = _Comparison(run, main, published.SCVC)
-        yield compared.table("scvc-1", "SCVC, Table I: syntax, meaning and fluency", _MAIN)
+        notes = fairness([system for system in main if system.kind == "Scvc"])
+        yield compared.table("scvc-1", "SCVC, Table I: syntax, meaning and fluency", _MAIN, *notes)
         if measured(main, ["lsa"]):
             yield compared.table("scvc-3", "SCVC, Table III: diversity", ("lsa", "self_cider"))
         yield compared.table(
@@ -84,7 +86,14 @@ def css_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
     plain = [system for system in systems if not system.imitates and not departures(system)]
     compared = _Comparison(run, plain, published.CSS, _css_name)
     if any(system.kind != "Seq2Seq" for system in plain):
-        yield compared.table("css-1", "LSTM-CSS, Table 1: plain captioners, in percent", COCO)
+        notes = [
+            f"{system.name} reads {typed(system.settings['streams'])}; the paper's "
+            f"{_css_name(system)} reads motion too."
+            for system in plain
+            if system.kind in ("Seq2Seq", "S2vt") and "motion" not in system.settings["streams"]
+        ]
+        title = "LSTM-CSS, Table 1: plain captioners, in percent"
+        yield compared.table("css-1", title, COCO, *notes)
     if ablations := study(systems, "Css", bool):
         compared = replace(compared, systems=ablations, printed=published.CSS_ABLATIONS)
         title = "LSTM-CSS, Table 2: ablations, in percent"

@@ -108,6 +108,11 @@ _NEVER = {
 }
 
 
+def digits(figures: Figures, metric: str) -> int:
+    """The decimals with which a paper prints a metric."""
+    return max(len(str(row.get(metric, 0)).partition(".")[2]) for row in figures.values())
+
+
 def obstacles(run: RunRecord, system: Scored, metric: str) -> Iterator[str]:
     """Why a system's score was not measured as the paper's was."""
     dataset, kept = DATASETS[run.settings["run"]["paper"]], run.dataset["kept"]

@@ -11,6 +11,7 @@ import pyarrow as pa
 from syncap.captioning.folder import describe
 from syncap.plan.record import RunRecord
 from syncap.storage.tables import read_table
+from syncap.systems.registry import SYSTEMS, system_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,11 @@ class Scored:
 
     @cached_property
     def imitates(self) -> bool:
-        if self.path("model").is_dir():
-            return describe(self.path("model")).imitates
-        distinct = self.rows("clip_id", "caption").group_by(["clip_id", "caption"]).aggregate([])
-        return len(distinct) > self.result["coverage"]["clips"]
+        """A user's class whose model has gone is taken to imitate, which loses no output."""
+        for packaged in map(system_class, SYSTEMS):
+            if packaged.__name__ == self.kind:
+                return packaged.imitates
+        return not self.path("model").is_dir() or describe(self.path("model")).imitates
 
     @cached_property
     def log(self) -> list[dict[str, Any]]:
