@@ -12,6 +12,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_SHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 
 
 @dataclass(slots=True)
@@ -78,7 +79,9 @@ class Annotations:
         return known
 
     def add_caption(self, entry: Entry, text: str) -> None:
-        if text := tidy(text):
+        if text in _SHEET_ERRORS:
+            self.rejects.append(Reject("caption", entry.clip_id, "a spreadsheet's error", text))
+        elif text := tidy(text):
             entry.captions.append(text)
         else:
             self.rejects.append(Reject("caption", entry.clip_id, "empty caption"))

@@ -2,8 +2,6 @@
 
 import csv
 import datetime
-import re
-import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -61,6 +59,9 @@ def _json_records(path: Path) -> list[tuple[int, Any]]:
     records = list(json_values(path))
     if len(records) == 1 and isinstance(records[0][1], list):
         records = list(enumerate(records[0][1], 1))
+    odd = [number for number, record in records if not isinstance(record, dict)]
+    if 0 < len(odd) < len(records):
+        raise SyncapError(f"{path}, row {odd[0]}, is not a JSON object like the rest. Remove it.")
     return records
 
 
@@ -104,34 +105,12 @@ def _record_rows(
 
 
 def _worksheets(path: Path) -> list[tuple[str, Iterator[Row]]]:
-    import openpyxl
+    from syncap.corpora.workbooks import visible_sheets
 
-    try:
-        with path.open("rb") as file:
-            check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            for sheet in visible:
-                sheet.reset_dimensions()  # Some programs record a wrong extent.
-            grids = {
-                sheet.title: [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
-                for sheet in visible
-            }
-    except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
-        raise SyncapError(
-            f"Can't read {path} as a workbook: {error}. Save it again as .xlsx, with no password."
-        ) from error
-    return [(title, enumerate(grid, 1)) for title, grid in grids.items()]
-
-
-def _shown(cell: Any) -> str:
-    """A workbook's cell as its author typed it: 7 formatted as `000` is 007."""
-    value, form = cell.value, cell.number_format or ""
-    if isinstance(value, int) and re.fullmatch("0+", form):
-        return str(value).zfill(len(form))
-    if isinstance(value, datetime.time) and "s" not in form.lower():  # `1:23` is kept as 1:23:00.
-        return f"{value.hour}:{value.minute:02}"
-    return _text(value)
+    return [
+        (title, enumerate((list(map(_text, row)) for row in grid), 1))
+        for title, grid in visible_sheets(path).items()
+    ]
 
 
 def _text(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Exemplar sentences: a pool for each split, and each clip's draws from its pool."""
 
 import html
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,13 +12,16 @@ from syncap.corpora.cells import TABLE_SUFFIXES
 from syncap.corpora.layouts import files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.sheets import read_sheet
+from syncap.corpora.sheets import NoHeader, read_sheet
 from syncap.corpora.splits import divide
 from syncap.errors import SyncapError
 from syncap.storage.digests import stable_number
 from syncap.storage.rejects import Reject
 from syncap.storage.text import content_suffix, read_text
 from syncap.syntax.tokens import tokenize
+
+# A list's number, Flickr30k's `1.jpg#0` before a tab, or Conceptual Captions' address after one.
+_LABEL = re.compile(r"^\s*\d+[.)]\s|^[^\s\d]*\d\S*\t|\thttps?://\S*$")
 
 
 def draw_exemplars(
@@ -115,8 +119,13 @@ def _sentences(path: Path) -> Iterator[str]:
     for file in files_of(path):
         if content_suffix(file) in TABLE_SUFFIXES:
             names = ("exemplar", "exemplars", *CAPTION)
-            sheet = read_sheet(file, names)
+            try:
+                sheet = read_sheet(file, names)
+            except NoHeader as error:
+                raise SyncapError(
+                    f"{error} Add that header, or give a .txt file with a sentence a line."
+                ) from None
             columns = sheet.columns(*names)
             yield from (cells[column] for _, cells in sheet.rows for column in columns)
         else:
-            yield from read_text(file).split("\n")
+            yield from (_LABEL.sub("", line) for line in read_text(file).split("\n"))

@@ -8,7 +8,11 @@ from typing import Any
 from syncap.errors import SyncapError
 from syncap.storage.text import read_text
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_DECODER = json.JSONDecoder(
+    parse_int=str,
+    parse_float=lambda typed: typed.removesuffix(".0"),  # pandas writes the id 7 as 7.0.
+    parse_constant=lambda _: None,
+)
 
 
 def read_json(path: Path) -> Any:

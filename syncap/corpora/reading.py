@@ -1,5 +1,6 @@
 """Recognising the layout of each annotation file, and reading them all into one set of clips."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
 *_SPECIFIC, _TABLE = LAYOUTS
+_COPY = re.compile(r"(( -)? copy( \d+)?)?( ?\(\d+\))?$")
 _REMEDY = (
     "Rename the columns, or set [dataset] video_column and caption_columns. "
     f"The other layouts that syncap reads are {', '.join(_SPECIFIC)}."
@@ -53,11 +55,12 @@ def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple
     """The layout in `folder` that holds the most clips, and its files."""
     files = [Source(file) for file in files_of(folder)]
     layouts: dict[str, list[Source]] = defaultdict(list)
+    unknown = []
     for source in files:
         if layout := _layout(source, settings, LAYOUTS):
             layouts[layout].append(source)
         elif content_suffix(source.path) != ".txt":
-            notes.append(f"{source.path.name} is in no known layout, and is not used.")
+            unknown.append(source)
     if not layouts:
         held = f"It has: {_names(files):.200}." if files else "Subfolders are not searched."
         raise SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
@@ -72,6 +75,12 @@ def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple
             if name != best
         ]
     _refuse_copies(layouts[best])
+    splits = {source.named_split for source in layouts[best]}
+    for source in unknown:
+        if best == _TABLE and "train" in splits and source.named_split not in {None, *splits}:
+            layouts[best].append(source)  # A split with a faulty header: reading it says which.
+        else:
+            notes.append(f"{source.path.name} is in no known layout, and is not used.")
     return best, layouts[best]
 
 
@@ -82,13 +91,13 @@ def _clip_count(layout: str, sources: list[Source], settings: DatasetSettings) -
 
 
 def _refuse_copies(sources: list[Source]) -> None:
-    """`captions.csv` beside `captions.xlsx` would count every caption twice."""
-    seen: dict[str, Path] = {}
-    for source in sources:
-        stem = Path(source.path.name.lower().removesuffix(".gz")).stem
-        if (other := seen.setdefault(stem, source.path)) != source.path:
+    """`captions.csv` beside `captions.xlsx` or `captions (1).csv` would count captions twice."""
+    stems = {each.path: Path(each.path.name.lower().removesuffix(".gz")).stem for each in sources}
+    by_stem = {stem: path for path, stem in reversed(stems.items())}
+    for path, stem in stems.items():
+        if (other := by_stem.get(_COPY.sub("", stem), by_stem[stem])) != path:
             raise SyncapError(
-                f"{other} and {source.path.name} look like two copies of one file. "
+                f"{other} and {path.name} look like two copies of one file. "
                 "Name the one to read in place of their folder."
             )
 

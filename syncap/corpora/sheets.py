@@ -14,6 +14,7 @@ HEADER_WITHIN = 30
 MAX_COLUMNS = 500
 
 _UNIT = re.compile(r"[(\[]\s*(s|secs?|seconds|[hms:.]*:[hms:.]*)\s*[)\]]")
+_RULE = re.compile(r"[:=-]{3,}")
 
 
 class NoHeader(SyncapError):
@@ -62,7 +63,9 @@ def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
                     header.pop()
                 if all(_columns(header, names) for names in required):
                     if len(cells) >= widths.get(title, 0):  # The delimiter that parts it most.
-                        sheets[title] = Sheet(path, header, _body(path, header, rows))
+                        text_is_last = len(header) - 1 in _columns(header, required[-1])
+                        even = rows if text_is_last else _unshifted(path, len(cells), rows)
+                        sheets[title] = Sheet(path, header, _body(path, header, even))
                         widths[title] = len(cells)
                     break
                 if not widest or (len(widest) == 1 and sum(map(bool, header)) > 1):
@@ -92,6 +95,11 @@ def has_columns(path: Path, *required: Sequence[str]) -> bool:
     return True
 
 
+def is_note(first_cell: str) -> bool:
+    """Whether a row that begins so, and has no sentence, is a comment or a total."""
+    return first_cell.startswith(("#", "```")) or first_cell.casefold() in ("", "total", "sum")
+
+
 def _key(name: str) -> str:
     return re.sub(r"[\W_]+", "", _UNIT.sub("", name.casefold()))
 
@@ -105,6 +113,25 @@ def _columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
     return []
 
 
+def _unshifted(path: Path, width: int, rows: Iterator[Row]) -> Iterator[Row]:
+    """Refuse `a,one, two,` under `video,caption,notes`, unless every row ends in a separator."""
+    wide, narrow = 0, False
+    for number, cells in rows:
+        if len(cells) > width and cells[width - 1].strip():
+            wide = wide or number
+        narrow = narrow or (len(cells) == width and any(cells))
+        if wide and narrow:
+            raise _too_wide(path, wide, width)
+        yield number, cells
+
+
+def _too_wide(path: Path, number: int, width: int) -> SyncapError:
+    return SyncapError(
+        f"{path}, row {number} has more cells than the header's {width}. Give each "
+        'column a name, and put a cell that holds the separator in "quotes".'
+    )
+
+
 def _body(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
     if (width := len(header)) > MAX_COLUMNS:
         raise SyncapError(
@@ -113,11 +140,8 @@ def _body(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
         )
     for number, raw in rows:
         cells = [cell.strip() for cell in raw]
-        if not any(cells) or cells[:width] == header:
+        if cells[:width] == header or all(map(_RULE.fullmatch, filter(None, cells))):
             continue
         if any(cells[width:]):
-            raise SyncapError(
-                f"{path}, row {number} has more cells than the header's {width}. Give each "
-                'column a name, and put a cell that holds the separator in "quotes".'
-            )
+            raise _too_wide(path, number, width)
         yield number, cells[:width] + [""] * (width - len(cells))

@@ -56,6 +56,6 @@ def holds(record: Any, *keys: str) -> bool:
 
 
 def splits_by_name(sources: Sequence[Source]) -> list[str | None]:
-    """Each file's split, from its name. Names count only where one of them says `train`."""
+    """Each file's split, from its name. A lone `test.csv` may be a trial, and is no split."""
     named = [source.named_split for source in sources]
-    return named if "train" in named else [None] * len(sources)
+    return named if "train" in named or len(set(named)) > 1 else [None] * len(sources)

@@ -14,6 +14,11 @@ def seconds(typed: str) -> float | None:
     if len(typed) < 40:
         if clock := _CLOCK.fullmatch(typed):
             hours, minutes, rest = (float(part.replace(",", ".")) for part in clock.groups("0"))
+            if hours >= 24 and not rest:
+                raise ValueError(
+                    f"the time '{typed}' is over a day. A spreadsheet makes that of minutes and "
+                    f"seconds: write {typed.rpartition(':')[0]}, or a number of seconds."
+                )
             return round(3600 * hours + 60 * minutes + rest, 6)
         if number := _SECONDS.fullmatch(typed.lower()):
             if _THOUSANDS.fullmatch(number[1]):

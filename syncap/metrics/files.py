@@ -9,7 +9,7 @@ from syncap.corpora.layouts import files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.reading import read_annotations
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.sheets import read_sheet
+from syncap.corpora.sheets import is_note, read_sheet
 from syncap.corpora.source import Source, holds
 from syncap.corpora.videos import posix_name, without_suffix
 from syncap.errors import SyncapError
@@ -84,8 +84,8 @@ def read_results(path: Path, references: References, several: bool = False) -> R
     for number, cells in sheet.rows:
         typed = cells[id_column or 0]
         row = ["" if column is None else tidy(cells[column]) for column in columns]
-        if not any(row) and (not typed or typed.startswith("#")):
-            continue  # A note or a total.
+        if not any(row) and is_note(typed) and typed not in references.entries:
+            continue
         if not typed:
             raise sheet.fault(number, "a caption has no id. Name the clip in every row.")
         if max(map(len, row)) > MOST_CHARACTERS:

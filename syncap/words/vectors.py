@@ -46,7 +46,7 @@ def _read_glove(path: Path, wanted: set[str]) -> tuple[dict[str, np.ndarray], in
     """Scan the file once, as bytes, and parse numbers only on the wanted lines."""
     pending = {word.encode() for word in wanted}
     found: dict[str, np.ndarray] = {}
-    width = 0
+    width, gap = 0, b" "
     try:
         with _opened(path) as lines:
             for number, line in enumerate(lines, 1):
@@ -55,7 +55,8 @@ def _read_glove(path: Path, wanted: set[str]) -> tuple[dict[str, np.ndarray], in
                     if len(fields := line.split()) <= 2:  # word2vec's header, or a blank line
                         continue
                     width = len(_numbers(fields[1:], path, number))
-                word = line[: line.find(b" ")]
+                    gap = b"\t" if line.startswith(fields[0] + b"\t") else b" "
+                word = line[: line.find(gap)]
                 if word not in pending:
                     continue
                 fields = line.split()[1:]
@@ -65,6 +66,8 @@ def _read_glove(path: Path, wanted: set[str]) -> tuple[dict[str, np.ndarray], in
                 pending.remove(word)
                 if not pending:
                     break
+            if width and 0 < len(line.split()) <= width:  # A download that broke off.
+                _numbers([], path, number, width)
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise SyncapError(f"Can't read the word vectors {path}: {error}. {_GLOVE_FORMAT}") from None
     if not width:

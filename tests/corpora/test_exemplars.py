@@ -76,3 +76,9 @@ def test_exemplars_may_be_a_column_of_a_sheet(tmp_path):
     sheet = write_text(tmp_path / "e.csv", "\n".join(["Exemplar", *LINES]))
     corpus = read(write_csv(tmp_path / "b.csv", numbered(100)), exemplars=(sheet,))
     assert corpus.exemplars == corpus_of(tmp_path).exemplars
+
+
+@pytest.mark.parametrize("form", ["{n}. {line}", "{n}.jpg#0\t{line}", "{line}\thttp://a.test/{n}"])
+def test_a_lines_number_picture_or_address_is_not_part_of_it(tmp_path, form):
+    lines = [form.format(n=n, line=line) for n, line in enumerate(LINES)]
+    assert corpus_of(tmp_path, lines=lines).exemplars == corpus_of(tmp_path).exemplars

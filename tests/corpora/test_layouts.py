@@ -166,3 +166,8 @@ def test_a_folder_without_annotations_says_what_it_has(tmp_path):
     write_csv(tmp_path / "budget.csv", [], header=("item", "price"))
     with pytest.raises(SyncapError, match=r"It has: budget\.csv"):
         read(tmp_path)
+
+
+def test_activitynets_val_1_alone_is_not_trained_on(tmp_path):
+    path = write_json(tmp_path / "val_1.json", {"v_t": activity([0, 1])})
+    assert by_clip(read(path), "split") == {"v_t_0": "test"}

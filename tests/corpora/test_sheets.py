@@ -130,3 +130,39 @@ def test_times_are_read_as_people_write_them(typed):
 def test_an_unclear_time_is_refused(typed):
     with pytest.raises(ValueError, match=typed):
         seconds(typed)
+
+
+def test_a_cell_merged_downwards_counts_in_each_filled_row(tmp_path):
+    rows = [["Title"], ["video", "caption"], ["a", "x"], [None, "y_x000D_z"], [], ["b", "w"]]
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=rows))
+    for cells_range in ("A1:B1", "A3:A5", "A6:A7", "B6:B7", "D3:D4"):
+        book["data"].merge_cells(cells_range)
+    book.save(tmp_path / "a.xlsx")
+    assert cells(tmp_path / "a.xlsx") == [["a", "x"], ["a", "y\rz"], ["b", "w"]]
+
+
+def test_what_excel_makes_of_a_typed_date_or_of_minutes_past_23_is_undone(tmp_path):
+    typed = [datetime.datetime(2024, 1, 2), datetime.timedelta(hours=25, minutes=30)]
+    path = workbook(tmp_path / "a.xlsx", data=[["video", "caption"], typed])
+    assert cells(path) == [["2024-01-02", "25:30"]]
+    with pytest.raises(ValueError, match="write 25:30,"):
+        seconds("25:30:00")
+
+
+def test_an_unquoted_comma_is_not_lost_in_an_empty_last_column(tmp_path):
+    text = "video,caption,notes\na,one, two,\nb,x,seen"
+    with pytest.raises(SyncapError, match="row 2 has more cells"):
+        cells(write_text(tmp_path / "a.csv", text + "\n"))
+    assert len(cells(write_text(tmp_path / "a.csv", text + ",\n"))) == 2
+
+
+def test_a_markdown_tables_rule_is_no_row(tmp_path):
+    text = "| video | caption |\n|:---|---|\n| a | x |\n"
+    assert cells(write_text(tmp_path / "a.txt", text)) == [["a", "x"]]
+
+
+def test_json_ids_lose_a_floats_point_and_a_stray_value_is_named(tmp_path):
+    text = '{"video": 70.0, "caption": "x"}\n'
+    assert cells(write_text(tmp_path / "a.jsonl", text)) == [["70", "x"]]
+    with pytest.raises(SyncapError, match="row 2, is not a JSON object"):
+        cells(write_text(tmp_path / "a.jsonl", text + "null"))

@@ -101,3 +101,68 @@ def test_files_that_differ_only_in_extension_are_two_clips(tmp_path):
     videos = touch_videos(tmp_path / "v", "a.mp4", "a.avi")
     corpus = table(tmp_path, "video,caption\na.mp4,x\na.avi,y\n", videos=videos)
     assert by_clip(corpus, "video") == {"a.mp4": "a.mp4", "a.avi": "a.avi"}
+
+
+@pytest.mark.parametrize("header", ["start_sec,end_sec,set", "From,To,Partition"])
+def test_other_usual_names_for_times_and_splits_are_read(tmp_path, header):
+    corpus = table(tmp_path, f"video,caption,{header}\na,x,1,2,test\nTotal,,1,2,\n")
+    assert (by_clip(corpus, "split"), corpus.rejects) == ({"a@1-2": "test"}, [])
+
+
+@pytest.mark.parametrize(
+    ("header", "settings", "message"),
+    [
+        ("start_frame,end_frame", {}, "'start_frame' is not in seconds"),
+        ("start (ms),end", {"start_column": "start (ms)"}, "is not in seconds"),
+        ("start,duration", {}, "but no end"),
+    ],
+)
+def test_times_in_another_form_are_never_misread(tmp_path, header, settings, message):
+    with pytest.raises(SyncapError, match=message):
+        table(tmp_path, f"video,caption,{header}\na,x,1,2\n", **settings)
+
+
+def test_frame_numbers_may_stand_beside_seconds(tmp_path):
+    corpus = table(tmp_path, "video,caption,start,end,start_frame\na,x,1,2,25\n")
+    assert by_clip(corpus, "start") == {"a@1-2": 1}
+
+
+@pytest.mark.parametrize(("end", "noted"), [("01:23:00", True), ("01:23:01", False)])
+def test_times_that_a_spreadsheet_may_have_made_hours_are_noted(tmp_path, end, noted):
+    corpus = table(tmp_path, f"video,caption,start,end\na,x,00:00:00,{end}\n")
+    assert any("ends in :00" in note for note in corpus.notes) == noted
+
+
+@pytest.mark.parametrize("cell", [["one", "two"], {"en": "one"}])
+def test_a_list_or_an_object_in_a_cell_is_no_caption(tmp_path, cell):
+    with pytest.raises(SyncapError, match=r"row 3: .* is no sentence"):
+        read(write_csv(tmp_path / "a.csv", [("a", "[music] a band [sings]"), ("b", cell)]))
+
+
+def test_a_spreadsheets_error_is_no_caption(tmp_path):
+    corpus = table(tmp_path, "video,caption\na,#N/A\na,N/A\n")
+    assert texts(corpus.captions) == {"a": ["N/A"]}
+    assert corpus.rejects == [("caption", "a", "a spreadsheet's error", "#N/A")]
+
+
+def test_a_test_file_beside_an_unnamed_one_stays_out_of_training(tmp_path):
+    write_csv(tmp_path / "captions.csv", [(name, "x") for name in "abc"])
+    write_csv(tmp_path / "test.csv", [("t", "x")])
+    splits = by_clip(read(tmp_path), "split")
+    assert [clip for clip, split in splits.items() if split == "test"] == ["t"]
+
+
+def test_a_split_with_a_mistyped_header_is_not_passed_over(tmp_path):
+    write_csv(tmp_path / "train.csv", [("a", "x")])
+    write_csv(tmp_path / "test.csv", [("b", "x")], ("video", "captoin"))
+    with pytest.raises(SyncapError, match=r"test\.csv needs a header row"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("copy", ["a (1)", "a - Copy", "a copy 2"])
+def test_a_file_managers_copy_is_not_counted_twice(tmp_path, copy):
+    write_csv(tmp_path / f"{copy}.csv", [("a", "x")])
+    assert texts(read(tmp_path).captions) == {"a": ["x"]}
+    write_csv(tmp_path / "a.csv", [("a", "x")])
+    with pytest.raises(SyncapError, match="two copies"):
+        read(tmp_path)

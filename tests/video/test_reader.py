@@ -1,3 +1,5 @@
+import weakref
+
 import av
 import numpy as np
 import pytest
@@ -181,3 +183,15 @@ def test_awkward_real_files_give_their_frames(real_data, name, count, shape):
 def test_sound_alone_is_no_video(real_data):
     with pytest.raises(Unusable, match="no video stream"):
         read(real_data / "odd-videos" / "no-tags.m4a")
+
+
+def test_full_size_frames_are_let_go_as_a_long_video_is_read(encoded):
+    seen = []
+
+    class Small(Whole):
+        def shrink(self, image):
+            assert all(earlier() is None for earlier in seen)
+            seen.append(weakref.ref(image))
+            return image[:2, :2].copy()
+
+    assert [image.shape for image in read(encoded[0], Small(10))[0]] == [(2, 2, 3)] * 10

@@ -74,3 +74,15 @@ def test_vectors_load_without_torch(tmp_path):
         "load_vectors(WordSettings(model=sys.argv[1]), ['dog']); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+
+
+def test_tabs_may_part_a_word_from_its_numbers(tmp_path):
+    (tmp_path / "a.tsv").write_text("cat\t1\t2\ndog\t3\t4\n")
+    vectors = load_vectors(WordSettings(glove=tmp_path / "a.tsv"), ["dog", "absent"])
+    assert vectors.matrix.tolist() == [[3, 4]]
+
+
+def test_a_download_that_broke_off_is_noticed_on_any_word(tmp_path):
+    (tmp_path / "a.txt").write_text("cat 1 2\ncow 1")
+    with pytest.raises(SyncapError, match="line 2: the vector is cut short"):
+        load_vectors(WordSettings(glove=tmp_path / "a.txt"), ["dog"])

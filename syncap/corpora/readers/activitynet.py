@@ -21,7 +21,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
         if has_val_1 and "val_2" in source.path.name.lower():
             into.notes.append(f"{source.path.name} is not used: it divides val_1's videos anew.")
             continue
-        if split == "val":
+        if split == "val" or "val_1" in source.path.name.lower():
             split = "test"
             into.notes.append(f"{source.path.name} is the test split.")
         for name, video in source.json.items():

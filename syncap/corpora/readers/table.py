@@ -1,5 +1,6 @@
 """The plain table: a video and its captions a row, with optional split, times and group."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from syncap.corpora.annotations import Annotations, Entry, split_named
 from syncap.corpora.cells import TABLE_SUFFIXES
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.sheets import Sheet, has_columns, read_sheet
+from syncap.corpora.sheets import Sheet, has_columns, is_note, read_sheet
 from syncap.corpora.source import Source, splits_by_name
 from syncap.corpora.times import seconds
 from syncap.corpora.videos import posix_name, without_suffix
@@ -21,11 +22,16 @@ _NAMES = {
         *("video", "video file", "video path", "video name", "file", "file name", "path"),
         *("video id", "clip", "clip id"),
     ),
-    "split": ("split", "subset"),
-    "start": ("start", "start time", "begin"),
-    "end": ("end", "end time", "stop"),
+    "split": ("split", "subset", "set", "partition"),
+    "start": ("start", "start time", "start s", "start sec", "start seconds", "begin", "from"),
+    "end": ("end", "end time", "end s", "end sec", "end seconds", "stop", "to"),
     "group": ("group",),
 }
+_OTHER_UNIT = re.compile(
+    r"(start|end)[\W_]*(time)?[\W_]*(ms|msec|milliseconds|frames?|min|minutes)\W*", re.IGNORECASE
+)
+_WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
+_NESTED = re.compile(r"""[\[{]+['"].*[\]}]""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,7 @@ def _mentions(
     keys = [_column(sheet, role, getattr(settings, f"{role}_column")) for role in _NAMES]
     clip_id = sheet.column("clip id")
     keys.append(None if clip_id == keys[0] else clip_id)
+    _require_seconds(sheet, keys[2], keys[3])
     texts = sorted(
         {column for names in _required(settings)[1:] for column in sheet.columns(*names)}
     )
@@ -99,14 +106,39 @@ def _mentions(
     for number, cells in sheet.rows:
         key = tuple(["" if column is None else cells[column] for column in keys])
         captions = [cells[column] for column in texts if cells[column]]
+        if nested := next(filter(_NESTED.fullmatch, captions), None):
+            raise sheet.fault(
+                number, f"{nested:.60} is no sentence. Give each caption a row or a column."
+            )
         if key not in found:
-            if not captions and (not key[0] or key[0].startswith(("#", "```"))):
-                continue  # A note or a total.
+            if not captions and is_note(key[0]):
+                continue
             if not posix_name(key[0]):
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
             found[key] = _Mention(f"{source.path}, row {number}", key, file_split, [])
         found[key].captions.extend(captions or [""])
+    times = [cell for key in found for cell in key[2:4] if cell.strip("0:")]
+    if times and all(map(_WHOLE_MINUTES.fullmatch, times)):
+        notes.append(
+            f"Every time in {source.path.name} ends in :00, as {times[0]} does, and is read as "
+            "hours:minutes:00. If a spreadsheet made them of minutes:seconds, write seconds."
+        )
     return list(found.values())
+
+
+def _require_seconds(sheet: Sheet, start: int | None, end: int | None) -> None:
+    """Refuse times that would be misread, or passed over in favour of the whole video."""
+    for at, name in enumerate(sheet.header):
+        if _OTHER_UNIT.fullmatch(name) and (at in (start, end) or start is end is None):
+            raise SyncapError(
+                f"{sheet.path}: the column '{name}' is not in seconds. Give 'start' and 'end' in "
+                "seconds, or remove the column if the videos are already cut."
+            )
+    if start is not None and end is None and sheet.columns("duration"):
+        raise SyncapError(
+            f"{sheet.path} has a start and a duration, but no end. Add a column 'end', or remove "
+            "the duration if each clip runs to the end of its video."
+        )
 
 
 def _column(sheet: Sheet, role: str, chosen: str) -> int | None:
