@@ -108,8 +108,8 @@ def _file_pools(
             "Add sentences, one a line, or set [dataset] exemplar_min_words and exemplar_max_words."
         )
     pools: dict[str, list[str]] = {split: [] for split in SPLITS}
-    for tokens, split in divide(by_tokens, ("test", "val"), settings.seed).items():
-        pools[split].append(by_tokens[tokens])
+    for key, split in divide(by_tokens, ("test", "val"), settings.seed).items():
+        pools[split].append(by_tokens[key])
     sizes = ", ".join(f"{len(pool):,} {split}" for split, pool in pools.items())
     notes.append(f"{len(by_tokens):,} of {lines:,} exemplars are usable and distinct: {sizes}.")
     return pools

@@ -85,7 +85,8 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
 
 def _required(settings: DatasetSettings) -> list[Sequence[str]]:
     video = (settings.video_column,) if settings.video_column else _NAMES["video"]
-    return [video, *([(name,) for name in settings.caption_columns] or [CAPTION])]
+    captions: list[Sequence[str]] = [(name,) for name in settings.caption_columns]
+    return [video, *(captions or [CAPTION])]
 
 
 def _mentions(
