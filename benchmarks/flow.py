@@ -26,7 +26,7 @@ from syncap.video.shards import write_shard
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
     """The baseline is so slow that it does only the middle snippet of the first clips."""
     paths = sorted((data / "msvd/videos").iterdir())[8:]
-    clips = [Clip(path.stem, path) for path in paths[: 4 if size == "small" else 12]]
+    clips = [Clip(path.stem, path) for path in paths[: 2 if size == "small" else 6]]
     compared = clips[: 1 if size == "small" else 2]
     SOLVERS["tvl1"](*np.zeros((2, 64, 64), np.uint8))
     for method, snippets, target in (("tvl1", 1, 2.5), ("dis", 3, 50)):

@@ -1,11 +1,15 @@
 """Timing a piece of work beside its baseline, in turns, so that both meet the same machine."""
 
+import ctypes
+import gc
 import statistics
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import psutil
@@ -34,6 +38,13 @@ class Case:
     """Says how well the two results agree."""
     baseline_amount: float | None = None
     """The baseline's work, where it is too slow to do all of `amount`."""
+    target_seconds: float | None = None
+    """The most time for one call of `ours`, on any machine."""
+    target_gb: float | None = None
+    command: bool = False
+    """`ours` only starts programs, so the memory of this process is none of its cost."""
+    rounds: int = 5
+    """The most calls of each side."""
 
 
 @dataclass(frozen=True)
@@ -44,30 +55,40 @@ class Timing:
     agreement: str
 
 
-def measure(case: Case, budget: float = 6, most_rounds: int = 5) -> Timing:
-    """Alternate the two sides until `budget` seconds are spent, and take each side's median."""
-    ours, theirs, peak = [], [], 0.0
-    while len(ours) < most_rounds and sum(ours) + sum(theirs) < budget:
-        with _memory() as samples:
-            result = _timed(case.ours, ours)
-        peak = max(peak, *samples)
+def measure(case: Case, budget: float = 3) -> Timing:
+    """Alternate the two sides until `budget` seconds are spent, and take each side's median.
+
+    Memory is that of the first call of `ours`, before the baseline has run.
+    """
+    ours: list[float] = []
+    theirs: list[float] = []
+    _release_memory()
+    with _memory(own=not case.command) as samples:
+        result = _timed(case.ours, ours)
+    while True:
         expected = _timed(case.baseline, theirs) if case.baseline else None
+        if len(ours) == case.rounds or sum(ours) + sum(theirs) >= budget:
+            break
+        result = _timed(case.ours, ours)
     return Timing(
         case.amount / statistics.median(ours),
         (case.baseline_amount or case.amount) / statistics.median(theirs) if theirs else None,
-        peak / 1e9,
+        max(samples) / 1e9,
         case.check(result, expected) if case.check else "",
     )
 
 
 def matrix_gflops(size: int = 3072) -> float:
-    """This machine's limit: the best rate of a large fp32 matrix product."""
-    import numpy as np
+    """This machine's limit: the best rate of a large fp32 matrix product, by MKL or oneDNN."""
+    import torch
 
-    matrix = np.random.default_rng(0).standard_normal((size, size), dtype=np.float32)
+    from models.linear import linear
+
+    matrix = torch.randn(size, size)
     seconds: list[float] = []
-    for _ in range(4):
-        _timed(lambda: matrix @ matrix, seconds)
+    with torch.no_grad():
+        for product in (torch.nn.functional.linear, linear) * 2:
+            _timed(partial(product, matrix, matrix, None), seconds)
     return 2 * size**3 / min(seconds) / 1e9
 
 
@@ -78,17 +99,23 @@ def _timed(work: Callable[[], Any], seconds: list[float]) -> Any:
     return result
 
 
+def _release_memory() -> None:
+    """Give back what earlier cases and their baselines have freed, which glibc would keep."""
+    gc.collect()
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
-def _memory() -> Iterator[list[int]]:
-    """Sample the resident bytes of this process and its children."""
+def _memory(own: bool) -> Iterator[list[int]]:
+    """Sample the resident bytes of this process's children, with its `own` if wanted."""
     samples, stop, process = [0], threading.Event(), psutil.Process()
 
     def watch() -> None:
         while True:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                samples.append(sum(member.memory_info().rss for member in family))
-            if stop.wait(0.25):
+            children = sum(map(_child_bytes, process.children(recursive=True)))
+            samples.append(children + (process.memory_info().rss if own else 0))
+            if stop.wait(0.1 if len(samples) > 20 else 0.02):
                 return
 
     watcher = threading.Thread(target=watch)
@@ -98,3 +125,11 @@ def _memory() -> Iterator[list[int]]:
     finally:
         stop.set()
         watcher.join()
+
+
+def _child_bytes(child: psutil.Process) -> int:
+    """Until a new process has started its own program, it shows its parent's memory."""
+    with suppress(psutil.NoSuchProcess):
+        if child.cmdline() != psutil.Process(child.ppid()).cmdline():
+            return child.memory_info().rss
+    return 0

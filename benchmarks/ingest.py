@@ -13,32 +13,30 @@ from syncap.corpora.settings import DatasetSettings
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
-    official = DatasetSettings(annotations=(data / "msrvtt-full",))
-    corpus = _ingest(official)
-    yield Case(
-        "ingest, MSR-VTT's files", "captions", len(corpus.captions), partial(_ingest, official)
-    )
-    for copies in (1,) if size == "small" else (1, 10):
-        with tempfile.TemporaryDirectory() as folder:
-            settings = _table(corpus, copies, Path(folder), data / "exemplars.txt")
-            name = f"ingest, a CSV of {copies * len(corpus.clips):,} clips"
-            yield Case(name, "captions", copies * len(corpus.captions), partial(ingest, settings))
+    corpus = msrvtt(data)
+    count, copies = len(corpus.captions), 1 if size == "small" else 10
+    if size == "small":
+        yield Case("ingest, MSR-VTT's files", "captions", count, partial(msrvtt, data))
+    with tempfile.TemporaryDirectory() as folder:
+        settings = repeated(corpus, copies, Path(folder), data / "exemplars.txt")
+        name = f"ingest, a CSV of {copies * len(corpus.clips):,} clips"
+        yield Case(name, "captions", copies * count, partial(ingest, settings))
 
 
-def _ingest(settings: DatasetSettings) -> Corpus:
-    return ingest(settings, lambda clip_id: True)
+def msrvtt(data: Path) -> Corpus:
+    return ingest(DatasetSettings(annotations=(data / "msrvtt-full",)), lambda clip_id: True)
 
 
-def _table(corpus: Corpus, copies: int, folder: Path, exemplars: Path) -> DatasetSettings:
-    """`corpus` repeated under new names, with no splits, and an empty file for each video."""
-    rows = corpus.captions.to_pydict()
+def repeated(corpus: Corpus, copies: int, folder: Path, exemplars: Path) -> DatasetSettings:
+    """`corpus` repeated under new names, with no splits, and a tiny stand-in for each video."""
+    rows, videos = corpus.captions.to_pydict(), folder / "videos"
     with (folder / "captions.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["video", "caption"])
         for copy in range(copies):
             names = (f"{copy}/{clip_id}" for clip_id in rows["clip_id"])
             writer.writerows(zip(names, rows["text"], strict=True))
-            (folder / str(copy)).mkdir()
+            (videos / str(copy)).mkdir(parents=True)
             for clip_id in corpus.clips["clip_id"].to_pylist():
-                (folder / str(copy) / f"{clip_id}.mp4").touch()
-    return DatasetSettings((folder,), (folder / "captions.csv",), (exemplars,))
+                (videos / str(copy) / f"{clip_id}.mp4").write_text(f"{copy}/{clip_id}")
+    return DatasetSettings((videos,), (folder / "captions.csv",), (exemplars,))

@@ -23,7 +23,7 @@ FRAME_GFLOP = 37.5
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
-    paths = sorted((data / "msrvtt-900/videos").iterdir())[100 : 104 if size == "small" else 112]
+    paths = sorted((data / "msrvtt-900/videos").iterdir())[100 : 102 if size == "small" else 106]
     clips = [Clip(path.stem, path) for path in paths]
     settings = ObjectSettings()
     extract = object_extractor(settings, "cpu")

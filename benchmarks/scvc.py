@@ -1,12 +1,14 @@
 """SCVC at the paper's sizes: a training step with all its losses, and greedy decoding.
 
 The sentences are real. The weights, the frames and the parses' tokens are random, which changes no
-arithmetic. The baseline is this same network made to compute its padding, at the authors' limits.
+arithmetic. The baseline is not the authors' program: it is this same network in float32, made to
+compute its padding up to their limits, and it trains on a quarter of a batch.
 """
 
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from operator import eq
 from pathlib import Path
 from typing import Any, Literal
@@ -18,13 +20,16 @@ import torch
 from torch import Tensor
 
 from benchmarks.harness import Case
+from benchmarks.paced import Paced
 from models import layers
-from models.interface import END, Batch, Network, Sentences, Sizes, Spelling, Stream, Tensors
+from models.interface import Batch, Sentences, Sizes, Spelling, Stream
 from models.search import greedy
+from syncap.compute import mixed_precision
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
 from syncap.systems.base import Needs
 from syncap.systems.scvc import Scvc
+from syncap.training.gradients import Gradients
 from syncap.training.sentences import SentenceSet
 from syncap.words.vocabulary import SPECIALS, Symbols, Vocabulary
 
@@ -33,27 +38,7 @@ PADDED_WORDS, PADDED_CHARACTERS, PADDED_TOKENS = 32, 16, 150
 TOKENS, VECTOR_WIDTH = 80, 300
 TOKENS_A_WORD = 5
 """A parse has about 1.7 nodes a word, and three tokens a node."""
-BASELINE = "the same network, padded as its authors pad"
-
-
-class ExemplarLong(Network):
-    """Ends each caption at its exemplar's length, as a trained model does."""
-
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.network = network
-
-    def losses(self, batch: Batch, epoch: float) -> Tensors:
-        return self.network.losses(batch, epoch)
-
-    def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
-        context, state = self.network.begin(batch)
-        return context, state | {"left": batch.given_exemplars().lengths}
-
-    def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        logits, following = self.network.step(words, context, state)
-        logits[:, END] = torch.where(state["left"] == 0, 1e9, -1e9)
-        return logits, following | {"left": state["left"] - 1}
+BASELINE = "our own network in fp32, computing its padding"
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
@@ -70,31 +55,34 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         drawn = (_draw(pool, len(rows), vocabulary) for pool in (captions, exemplars))
         return Batch({"frames": frames}, rows, *drawn)
 
-    def learn(batches: list[Batch]) -> None:
-        network.train()
+    def learn(batches: list[Batch], mixed: bool = False) -> None:
+        gradients = Gradients(network.train(), mixed)
         for one in batches:
-            optimiser.zero_grad()
-            sum(network.losses(one, epoch=1).values()).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 5)
+            gradients(one, epoch=1)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 5, foreach=True)
             optimiser.step()
 
     def write(batches: list[Batch]) -> list[list[int]]:
-        writer = ExemplarLong(network).eval()
+        writer = Paced(network).eval()
         return [words for one in batches for words in greedy(writer, one).lists()]
 
     steps = [batch(BATCH, 1) for _ in range(1 if size == "small" else 4)]
     few = _padded(batch(BATCH // 4, 1))
-    learn(steps[:1])
-    yield Case(
-        "SCVC training step",
-        "pairs",
-        BATCH * len(steps),
-        lambda: learn(steps),
-        lambda: _with_padding(learn, few),
-        BASELINE,
-        target_rate=30,
-        baseline_amount=len(few.clips),
-    )
+    with mixed_precision("cpu"):
+        default = "bfloat16" if torch.is_autocast_enabled("cpu") else "this CPU lacks bfloat16"
+    for mixed, precision in ((True, f"mixed precision ({default})"), (False, "float32")):
+        learn(steps[:1], mixed)
+        yield Case(
+            f"SCVC training step, {precision}",
+            "pairs",
+            BATCH * len(steps),
+            partial(learn, steps, mixed),
+            lambda: _with_padding(learn, few),
+            BASELINE,
+            target_rate=30,
+            target_gb=3,
+            baseline_amount=len(few.clips),
+        )
 
     requests = [batch(16, DRAWS) for _ in range(2 if size == "small" else 10)]
     unshared = _padded(requests[0])
