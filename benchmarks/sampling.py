@@ -69,7 +69,8 @@ def _decode_everything(video: Path) -> np.ndarray:
     """On every core, converting only the wanted frames."""
     with av.open(video) as container:
         stream = container.streams.video[0]
-        stream.thread_type, stream.thread_count = "AUTO", thread_count()
+        codec = stream.codec_context
+        codec.thread_type, codec.thread_count = "AUTO", thread_count()
         wanted = set(CROPS.pick(stream.frames))
         frames = (frame for index, frame in enumerate(container.decode(stream)) if index in wanted)
         return np.stack([CROPS.shrink(frame.to_ndarray(format="rgb24")) for frame in frames])

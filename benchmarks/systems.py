@@ -28,7 +28,7 @@ from syncap.storage.tables import read_table
 from syncap.training.data import Batches, TrainingData, read_sentences
 from syncap.training.loop import Loop
 from syncap.training.streams import ClipFeatures
-from syncap.training.train import _FEATURES_KEPT, _phases
+from syncap.training.train import FEATURES_KEPT, plan_phases
 from syncap.words.vocabulary import Vocabulary
 
 STEPS, DRAWS = 4, 20
@@ -99,7 +99,7 @@ def _system(
     named: NamedSystem, settings: Settings, record: RunRecord, streams: Mapping[str, Path]
 ) -> Iterator[Case]:
     system, folder = named.system, record.folder / named.name
-    features = ClipFeatures(streams, system.reads(), _FEATURES_KEPT)
+    features = ClipFeatures(streams, system.reads(), FEATURES_KEPT)
     tables = [record.folder / f"{table}.parquet" for table in ("captions", "exemplars")]
     words = Vocabulary.load(record.artifact("BuildVocabulary"))
     words = words if system.imitates else words.of_captions()
@@ -137,7 +137,7 @@ def _training(
     settings = replace(named.train, validations=0, self_critical_epochs=epochs)
     batches = Batches(model.system, data, features, "cpu")
     loop = Loop(model.network, settings, len(batches), dict, model.folder)
-    likelihood, *critical = _phases(model, settings, batches, data, tuning=False)
+    likelihood, *critical = plan_phases(model, settings, batches, data, tuning=False)
     loop.run(replace(likelihood, steps=1))
     name = f"{named.name}, training, {len(data.vocabulary.words):,} words"
     yield Case(

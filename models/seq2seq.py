@@ -52,13 +52,14 @@ class Seq2Seq(Network):
 
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
         """The context holds a memory per stream. The first state comes from their means."""
-        context, means = {}, []
+        context: Tensors = {}
+        means = []
         for name, project, attention in zip(
             self.streams, self.projections, self.attentions, strict=True
         ):
             values, lengths = batch.streams[name]
             values = project(values)
-            context |= attention.remember(values, lengths).named(name)  # type: ignore[operator]
+            context |= attention.remember(values, lengths).named(name)
             means.append(mean_over_steps(values, lengths))
         h, c = self.first_state(torch.cat(means, 1)).tanh().chunk(2, 1)
         return take(context, batch.clips), take({"h": h, "c": c}, batch.clips)

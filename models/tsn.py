@@ -36,7 +36,7 @@ class SegmentNetwork(nn.Module):
         super().__init__()
         self.backbone = timm.create_model(architecture, num_classes=0, in_chans=len(mean))
         self.dropout = nn.Dropout(dropout)
-        self.head = nn.Linear(self.backbone.num_features, classes)  # type: ignore[arg-type]
+        self.head = nn.Linear(self.backbone.num_features, classes)
         nn.init.normal_(self.head.weight, std=0.001)
         self.register_buffer("mean", 255 * torch.tensor(mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(std), persistent=False)

@@ -22,7 +22,7 @@ class _Carried(luigi.Parameter):
 
     def __init__(self) -> None:
         super().__init__(
-            default=None,  # type: ignore[arg-type]
+            default=None,
             significant=False,
             positional=False,
             visibility=ParameterVisibility.PRIVATE,

@@ -32,7 +32,7 @@ class CharacterFeatures(nn.Module):
 class WordFeatures(nn.Embedding):
     """What stands in for Eq. 1 in the ablation WordSyntaxEmbed (§4.8)."""
 
-    def forward(self, spelling: Spelling) -> Tensor:  # type: ignore[override]
+    def forward(self, spelling: Spelling) -> Tensor:
         """(types, width)"""
         return super().forward(spelling.words)
 

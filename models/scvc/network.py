@@ -82,7 +82,8 @@ class Scvc(Network):
         return self._begin(syntax, self._videos(batch))
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        hidden, following = self.embedding(words), {}
+        hidden = self.embedding(words)
+        following: Tensors = {}
         for name, layer in self._layers():
             hidden, own = layer.step(hidden, _part(context, name), _part(state, name))
             following |= _prefixed(own, name)

@@ -85,10 +85,10 @@ def describe(folder: Path) -> Description:
         recipe = Recipe.from_values(content["recipe"], str(folder / MODEL))
         if models := recipe.syntax.models:
             recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
-        facts = [content[key] for key in ("name", "base", "settings", "imitates", "trained")]
+        facts = {key: content[key] for key in ("name", "base", "settings", "imitates", "trained")}
     except KeyError as error:
         raise SyncapError(f"{folder / MODEL} lacks {error}. Copy the model again.") from None
-    return Description(folder, *facts, recipe=recipe)
+    return Description(folder, recipe=recipe, **facts)
 
 
 def training_facts(folder: Path) -> dict[str, Any]:

@@ -51,8 +51,9 @@ def render_clip(scene: Scene, path: Path, frames: int = FRAMES) -> None:
     """Write `scene` as H.264, with the same bytes each time."""
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", RATE, {"crf": "20", "preset": "superfast"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
-        stream.codec_context.thread_count = 1  # Threads would change the bytes.
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        codec.thread_count = 1  # Threads would change the bytes.
         for image in scene_frames(scene, frames):
             planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

@@ -96,11 +96,11 @@ def _sheet(items: dict[str, dict[str, Any]], run: Path) -> str:
             )
         video = clip["video"] or clip["clip_id"]
         cells = [name, video, clip["start"], clip["end"], item["exemplar"], item["caption"]]
-        writer.writerow([*map(_as_text, cells), *[None] * len(ASPECTS)])
+        writer.writerow([*map(as_text, cells), *[None] * len(ASPECTS)])
     return text.getvalue()
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

@@ -121,9 +121,8 @@ class Scorecard:
         if len(outputs.words) == len(self.clip_ids):
             self.notes.append("LSA and Self-CIDEr are left out: they need two outputs for a clip.")
             return
-        if len(kept := np.flatnonzero(outputs.draws() < diversity.MOST_OUTPUTS)) < len(
-            outputs.clip
-        ):
+        kept = np.flatnonzero(outputs.draws() < diversity.MOST_OUTPUTS).tolist()
+        if len(kept) < len(outputs.clip):
             outputs = Outputs([outputs.words[row] for row in kept], outputs.clip[kept])
             self.notes.append(
                 f"Diversity is of each clip's first {diversity.MOST_OUTPUTS} outputs."

@@ -24,7 +24,7 @@ Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 def _dis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     solver.setFinestScale(1)  # The preset's quarter size understates small objects' motion.
-    return solver.calc(first, second, None)  # type: ignore[call-overload]
+    return solver.calc(first, second, None)
 
 
 def _tvl1(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ def warped_flow(
     flow = solve(first, steady)
     followed = cv2.remap(
         steady, _grid(first.shape) + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-    )  # type: ignore[call-overload]
+    )
     residuals = [cv2.norm(first, i, cv2.NORM_L1) / first.size for i in (second, steady, followed)]
     flow *= REFERENCE_HEIGHT / len(first)
     displacement = np.abs(flow.view(np.complex64)).mean()

@@ -28,7 +28,8 @@ def tvl1_flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     pyramid = [[first.astype(np.float32), second.astype(np.float32)]]
     while len(pyramid) < SCALES:
         pyramid.append([cv2.resize(i, None, fx=SCALE_STEP, fy=SCALE_STEP) for i in pyramid[-1]])
-    flow = _solve(*pyramid[-1], np.zeros((2, *pyramid[-1][0].shape), np.float32))
+    before, after = pyramid[-1]
+    flow = _solve(before, after, np.zeros((2, *before.shape), np.float32))
     for before, after in reversed(pyramid[:-1]):
         finer = np.stack([cv2.resize(field, before.shape[::-1]) for field in flow])
         flow = _solve(before, after, finer / np.float32(SCALE_STEP))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from syncap.metrics.rating_sheet import _as_text
+from syncap.metrics.rating_sheet import as_text
 from syncap.report.table import Cell, Number, Table
 
 _LATEX = str.maketrans(
@@ -78,7 +78,7 @@ def spreadsheet(table: Table, synthetic: bool) -> str:
     if synthetic:
         columns.append(["Data", *["synthetic"] * len(table.rows)])
     text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, line) for line in zip(*columns, strict=True))
+    csv.writer(text).writerows(map(as_text, line) for line in zip(*columns, strict=True))
     return text.getvalue()
 
 

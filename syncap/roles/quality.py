@@ -91,7 +91,8 @@ def _top_candidates(evidence: Evidence, default: Triple) -> list[Triple]:
     training captions use most when it has that rank.
     """
     ranked = np.argsort(-evidence.objects, axis=1, kind="stable")[:, :2].tolist()
-    subjects, objects = defaultdict(list), defaultdict(list)
+    subjects: dict[int, list[str | None]] = defaultdict(list)
+    objects: dict[int, list[str | None]] = defaultdict(list)
     for row in evidence.rows("train"):
         subjects[ranked[row][0]] += [triple.subject for triple in evidence.triples[row]]
         objects[ranked[row][-1]] += [triple.object for triple in evidence.triples[row]]

@@ -33,7 +33,8 @@ class Encoder:
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True
-        marks = [self._tokenizer.token_to_id(f"[{name}]") for name in ("CLS", "SEP", "UNK", "MASK")]
+        ids = self._tokenizer.get_vocab()
+        marks = [ids[f"[{name}]"] for name in ("CLS", "SEP", "UNK", "MASK")]
         self._start, self._end, self._unknown, self.mask = marks
         self._word_ids = lru_cache(maxsize=200_000)(self._split_word)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from syncap.errors import SyncapError
 from syncap.settings.fields import setting, values_of
 from syncap.systems.registry import code_identity, reference, restore
 
@@ -68,7 +69,7 @@ class System:
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         """A new `models.interface.Network`. With a `decode` of its own it needs only `losses`."""
-        raise NotImplementedError(f"{type(self).__name__} is trained, so it must define build().")
+        raise SyncapError(f"{type(self).__name__} is trained, so it must define build().")
 
     def warmup_epochs(self) -> float:
         """The passes before its captions mean anything. Validation starts after them."""

@@ -26,7 +26,7 @@ def backward(terms: Tensors) -> Tensors:
 
 
 def own_losses(network: nn.Module, batch: Batch, epoch: float) -> Tensors:
-    return {f"loss_{name}": term for name, term in network.losses(batch, epoch).items()}  # type: ignore[operator]
+    return {f"loss_{name}": term for name, term in network.losses(batch, epoch).items()}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Gradients:
             return self._compute(batch, epoch)
         batch = rounded(batch)
         given = _tensors(batch)
-        key = (epoch >= network.turning_epoch, *(tensor.shape for tensor in given))  # type: ignore[operator]
+        key = (epoch >= network.turning_epoch, *(tensor.shape for tensor in given))
         with torch.cuda.device(batch.clips.device):
             if key not in self._recordings:
                 self._recordings[key] = self._record(batch, epoch)

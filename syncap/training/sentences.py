@@ -50,7 +50,7 @@ class WordReplacer:
         pools = vocabulary.pools()
         self.pooled = np.array([tag in pools for tag in vocabulary.tags.items])
         words, bounds = [0], [0.0]
-        for number in np.flatnonzero(self.pooled):
+        for number in np.flatnonzero(self.pooled).tolist():
             pool = pools[vocabulary.tags[number]]
             weights = np.power(list(pool.values()), float(power)).cumsum()
             words += vocabulary.words.ids(pool)

@@ -29,7 +29,7 @@ from syncap.training.validation import Validation
 from syncap.words.settings import WordSettings
 from syncap.words.vocabulary import Vocabulary
 
-_FEATURES_KEPT = 256 << 20
+FEATURES_KEPT = 256 << 20
 _REMEDY = "Lower [train] learning_rate, and check that the features are finite."
 
 
@@ -52,7 +52,7 @@ def train(
     system = system.trained_as()
     if not (settings.epochs or start_from):
         raise SyncapError("[train] epochs = 0 trains nothing. Raise it, or set [train] start_from.")
-    features = ClipFeatures(streams, system.reads(), _FEATURES_KEPT)
+    features = ClipFeatures(streams, system.reads(), FEATURES_KEPT)
     said, drawn = (read_sentences(path, "train", features) for path in (captions, exemplars))
     if not len(said):
         raise SyncapError(
@@ -82,7 +82,7 @@ def train(
     )
     loop = Loop(model.network, settings, len(said), validate, work)
     batches = Batches(system, data, features, model.device)
-    phases = _phases(model, settings, batches, data, tuning=bool(start_from))
+    phases = plan_phases(model, settings, batches, data, tuning=bool(start_from))
     if start_from:
         loop.judge({"phase": "start", "step": 0, "epoch": 0.0})
     for phase in phases:
@@ -94,7 +94,7 @@ def train(
     _finish(loop, model, data, out)
 
 
-def _phases(
+def plan_phases(
     model: Model, settings: TrainSettings, batches: Batches, data: TrainingData, tuning: bool
 ) -> list[Phase]:
     warmup = model.system.warmup_epochs()

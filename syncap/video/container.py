@@ -30,22 +30,22 @@ def open_video(path: Path, threads: int = 1) -> Iterator[tuple[InputContainer, a
     """A file and its video stream."""
     with (
         _nameless(path) as file,
-        av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container,
+        av.open(file, "r", container_options=_OPTIONS) as container,
     ):
         cover = av.stream.Disposition.attached_pic
         streams = [stream for stream in container.streams.video if not stream.disposition & cover]
         if not streams:
             raise Unusable("no video stream", "the file holds no moving picture")
         stream = streams[0]
-        if stream.codec_context is None:
+        if (codec := stream.codec_context) is None:
             raise Unusable("unreadable video", "FFmpeg has no decoder for its codec")
-        if stream.width * stream.height > MAX_PIXELS:
-            size = f"{stream.width}×{stream.height}"
+        if codec.width * codec.height > MAX_PIXELS:
+            size = f"{codec.width}×{codec.height}"
             raise Unusable("frame too large", f"{size} is over {MAX_PIXELS:,} pixels")
         # The header may understate the size. The margin allows for the decoder's alignment.
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
-        stream.codec_context.thread_count = threads
-        stream.codec_context.thread_type = "AUTO"
+        codec.options = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
+        codec.thread_count = threads
+        codec.thread_type = "AUTO"
         yield container, stream
 
 

@@ -17,6 +17,9 @@ Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 Facts = Mapping[str, Mapping[str, Any]]
 Row = tuple[str, Arrays | Reject, Facts]
 
+_NO_CHANCE = 8
+"""When this many files all crash, hang or can't be opened, that is not stored as their fault."""
+
 _OWN_FACTS = "facts"
 """A stamp lists here which of its entries came from the extractor, and so go with the rows."""
 
@@ -44,7 +47,15 @@ def write_shard(
             for clip, row in progress(extracted, "Extracting", "clips", len(missing)):
                 yield clip.key, row, getattr(extractor, "facts", {})
 
-    write_rejects(sorted(_write(rows(), out)), out)
+    rejects = sorted(_write(rows(), out))
+    passing = [reject for reject in rejects if reject.reason in PASSING_REASONS]
+    if len(passing) == len(missing) and len({c.path for c in missing.values()}) >= _NO_CHANCE:
+        raise SyncapError(
+            f"No video of a whole shard could be read ({passing[0].reason}, as in "
+            f"{passing[0].detail}). The cause is likely the disk or the installation: mend it, "
+            "and run the same command."
+        )
+    write_rejects(rejects, out)
 
 
 def collect(shards: Sequence[Path], keys: Mapping[str, str], out: Path) -> None:

@@ -100,11 +100,12 @@ def survey(path: Path, alive: Callable[[], object]) -> Survey:
                 cut = packet.is_corrupt
         timed = container.format.name.partition(",")[0] in _TIMED_FORMATS
         promised = (container.duration or 0) / av.time_base if timed else 0
+        codec = stream.codec_context.codec.canonical_name
         return Survey(
             packets,
             tick=float(stream.time_base or 0),
             rate=float(stream.guessed_rate or 25),
-            timed=timed and stream.codec.canonical_name in _TIMED_CODECS and _regular(packets),
+            timed=timed and codec in _TIMED_CODECS and _regular(packets),
             truncated=cut or reached < 0.9 * promised - 0.5,
         )
 

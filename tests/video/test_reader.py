@@ -195,3 +195,11 @@ def test_full_size_frames_are_let_go_as_a_long_video_is_read(encoded):
             return image[:2, :2].copy()
 
     assert [image.shape for image in read(encoded[0], Small(10))[0]] == [(2, 2, 3)] * 10
+
+
+def test_a_title_that_is_not_utf8_does_not_cost_the_clip(tmp_path):
+    path = write_video(tmp_path / "title.mkv")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xe9\xff\xfe\xe0"))
+    with container.open_video(path) as (file, stream):
+        assert len(list(file.decode(stream))) == 20

@@ -72,3 +72,15 @@ def test_a_full_disk_is_an_error_and_not_a_reject(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         shard(tmp_path / "out", "a")
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_decoder_that_fails_on_every_file_is_not_stored_as_the_files_fault(tmp_path):
+    clips = [Clip(str(number), Path(f"{number}.mp4")) for number in range(8)]
+
+    def broken(clips):
+        return ((clip, Reject("clip", clip.key, TIMED_OUT, "stuck")) for clip in clips)
+
+    with pytest.raises(SyncapError, match="decoder timed out, as in stuck"):
+        write_shard(lambda: broken, clips, [], tmp_path)
+    write_shard(lambda: broken, clips[:2], [], tmp_path)
+    assert len(read_rejects(tmp_path)) == 2
