@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from models.interface import UNKNOWN, Batch
 from models.search import Decoded, beam_search
 from models.tag_guide import TagGuide
+from syncap.captioning.concepts import Concepts
 from syncap.captioning.model import Exemplar, Model
 from syncap.metrics.ted import tree_distances
 from syncap.words.lemmas import lemma
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 
 _UNSEEN_TAG = 0.002
 """The chance that a word takes a tag that the training text never gave it."""
+_FAINT = 0.02
+"""A concept's share below this is mostly noise."""
 
 
 class Lexicon(NamedTuple):
@@ -30,10 +35,13 @@ class Lexicon(NamedTuple):
     """(tags, words): log P(tag | word)."""
     lemmas: Tensor
     """(words,): as in `TagGuide`."""
+    concepts: Concepts
+    concept_of: Tensor
+    """(words,): each word's concept, or one past the last."""
 
 
 @lru_cache(maxsize=1)
-def lexicon(vocabulary: Vocabulary, device: str) -> Lexicon:
+def lexicon(vocabulary: Vocabulary, learnt: Path, device: str) -> Lexicon:
     words, table = vocabulary.words, vocabulary.pos_words.to_pydict()
     counts = torch.zeros(len(vocabulary.tags), len(words))
     counts[vocabulary.tags.ids(table["pos"]), words.ids(table["word"])] = torch.tensor(
@@ -45,19 +53,30 @@ def lexicon(vocabulary: Vocabulary, device: str) -> Lexicon:
         0 if at <= UNKNOWN or word in STOP_WORDS else numbers.setdefault(lemma(word), at)
         for at, word in enumerate(words.items)
     ]
-    return Lexicon(chances.to(device), torch.tensor(lemmas, device=device))
+    concepts = Concepts.load(learnt, device)
+    concept_of = torch.full((len(words),), len(concepts.lemmas))
+    for place, concept in enumerate(concepts.lemmas):
+        concept_of[numbers.get(concept, [])] = place
+    own = torch.tensor(lemmas)
+    return Lexicon(chances.to(device), own.to(device), concepts, concept_of[own].to(device))
+
+
+def relevance(known: Lexicon, batch: Batch) -> Tensor:
+    """(rows, words): high for the words that the clip's captions are likely to hold."""
+    gains = torch.log1p(known.concepts.shares(batch.streams) / _FAINT)
+    return F.pad(gains, (0, 1))[:, known.concept_of][batch.clips]
 
 
 def write_guided(
     system: "ScvcGuided", model: Model, batch: Batch, exemplars: Sequence[Exemplar]
 ) -> list[list[str]]:
-    known = lexicon(model.vocabulary, model.device)
+    known = lexicon(model.vocabulary, model.learnt, model.device)
     tags = [torch.tensor(model.vocabulary.tags.ids(one.tags)) for one in exemplars]
     guide = TagGuide(
         pad_sequence(tags, batch_first=True).to(model.device),
         system.tag_weight * known.tag_chances,
         known.lemmas,
-        torch.zeros(len(tags), len(known.lemmas)),
+        system.concept_weight * relevance(known, batch),
         system.keep_bonus,
         system.copy_penalty,
     )

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import nn
 
     from models.interface import Sizes
+    from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -64,6 +65,12 @@ class Scvc(System):
             replacement=self.word_replacement,
             replacement_power=self.replacement_power,
         )
+
+    def learn(self, data: TrainingData, learnt: Path) -> None:
+        """Only `scvc_guided`, which shares this training, reads the concepts."""
+        from syncap.captioning.concepts import learn_concepts
+
+        learn_concepts(data, self.streams, learnt)
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch
