@@ -42,7 +42,7 @@ class TagGuide:
         at = min(position, self.tags.shape[1] - 1)
         scores = self.fit.index_select(0, state["tags"][:, at]).add_(state["gains"])
         given = state["words"][:, at, None]
-        scores.scatter_add_(1, given, self.keep * (self.lemmas[given] == 0))
+        scores.scatter_add_(1, given, self.keep * (self.lemmas[given] == 0).to(scores.dtype))
         full = state["lengths"] <= position
         scores[full] = -torch.inf
         scores[:, END] = torch.where(full, 0, -torch.inf)

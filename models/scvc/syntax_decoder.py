@@ -1,10 +1,10 @@
 """The decoder behind the syntactic losses (Eq. 7, 9 and 10). Only training uses it."""
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from models.attention import padding_bias
 from models.interface import PAD, Stream
-from models.layers import real_steps, run_lstm, sentence_loss, teacher_forcing
+from models.layers import run_lstm, sentence_loss, teacher_forcing
 
 
 class SyntaxDecoder(nn.Module):
@@ -25,7 +25,7 @@ class SyntaxDecoder(nn.Module):
         lengths = (parses != PAD).sum(1)
         inputs, targets = teacher_forcing(parses, lengths)
         states = run_lstm(self.lstm, self.embedding(inputs), lengths + 1).index_select(0, which)
-        keys, values = self.keys_and_values(hidden.values)[:, None].chunk(2, -1)
-        real = real_steps(hidden.lengths, hidden.values.shape[1])[:, None, None]
-        seen = F.scaled_dot_product_attention(states[:, None], keys, values, real).squeeze(1)
+        keys, values = self.keys_and_values(hidden.values).chunk(2, -1)
+        bias, scale = padding_bias(*hidden)[:, None], keys.shape[-1] ** -0.5
+        seen = bias.baddbmm(states, keys.mT, alpha=scale).softmax(-1) @ values
         return sentence_loss(lambda x: self.output(x.tanh()), states + seen, targets[which])
