@@ -85,7 +85,7 @@ class ParserTraining:
     )
     layers: int = setting(6, "How many of the encoder's layers to keep.", low=1)
     rank: int = setting(96, "The rank of the adapters.", low=1, high=1024)
-    epochs: int = setting(7, "Passes over the training trees.", low=1)
+    epochs: int = setting(4, "Passes over the training trees.", low=1)
     batch_pieces: int = setting(1500, "Word pieces in a batch, padding included.", low=16)
     learning_rate: float = setting(1.5e-3, "The peak learning rate.", low=1e-6, high=1)
     dropout: float = setting(0.1, "Dropout in the encoder and before the heads.", low=0, high=0.9)
