@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from models.attention import Attention, Memory
 from models.interface import UNKNOWN, Batch, Sentences, Sizes, Tensors
 from models.layers import FeatureProjection, sentence_loss, take, teacher_forcing, unroll
-from models.linear import Linear
 from models.recurrent import RecurrentCaptioner
+from models.words import word_output
 
 _CLASSES = {
     "verb": "VB VBD VBG VBN VBP VBZ",
@@ -128,7 +128,7 @@ class Gfn(RecurrentCaptioner):
         self.lower = nn.LSTMCell(2 * width, width)
         self.attention = Attention(2 * width, width, width)
         self.upper = nn.LSTMCell(2 * width, width)
-        self.output = nn.Sequential(nn.Dropout(dropout), Linear(width, sizes.words))
+        self.output = nn.Sequential(nn.Dropout(dropout), word_output(width, sizes.words))
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """ψ comes from the caption's own tags, and the words' loss never reaches the generator."""

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from models.attention import Attention, Memory
 from models.interface import Batch, Sizes, Tensors
 from models.layers import FeatureProjection, mean_over_steps, take
-from models.linear import Linear
-from models.recurrent import RecurrentCaptioner, pretrained_embedding
+from models.recurrent import RecurrentCaptioner
+from models.words import centred, word_layers
 
 Constraints = Literal["decoder", "encoder", "none"]
 
@@ -41,7 +41,7 @@ class LstmPe(RecurrentCaptioner):
         self.constraints = constraints
         self.register_buffer("label_words", label_words)
         self.dropout = nn.Dropout(dropout)
-        self.embedding = pretrained_embedding(vectors, width, 0.5)
+        self.embedding, output = word_layers(centred(vectors), width)
         self.labels = nn.Parameter(0.1 * torch.randn(len(label_words), width))
         self.roles = nn.Parameter(0.1 * torch.randn(3, width))
         if constraints != "none":
@@ -52,7 +52,7 @@ class LstmPe(RecurrentCaptioner):
         self.cell = nn.LSTMCell((2 + path) * width, width)
         # Open forget gates, since C is given only once.
         nn.init.ones_(self.cell.bias_hh[width : 2 * width])
-        self.output = nn.Sequential(nn.Dropout(dropout), Linear(width, sizes.words))
+        self.output = nn.Sequential(nn.Dropout(dropout), output)
 
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
         """Encode z*, inject C, and start the path from y*."""

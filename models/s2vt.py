@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from models.interface import Batch, Sizes, Tensors
 from models.layers import FeatureProjection, take, unroll
-from models.linear import Linear
 from models.recurrent import RecurrentCaptioner
+from models.words import word_output
 
 _STATE = ("h1", "c1", "h2", "c2")
 
@@ -27,7 +27,7 @@ class S2vt(RecurrentCaptioner):
         self.embedding = nn.Sequential(nn.Embedding(sizes.words, width), nn.Dropout(dropout))
         self.lower = nn.LSTMCell(width, width)
         self.upper = nn.LSTMCell(2 * width, width)
-        self.output = nn.Sequential(nn.Dropout(dropout), Linear(width, sizes.words))
+        self.output = nn.Sequential(nn.Dropout(dropout), word_output(width, sizes.words))
         for cell in (self.lower, self.upper):
             # Open forget gates, since all that is known of the video lies in the state.
             nn.init.ones_(cell.bias_hh[width : 2 * width])

@@ -15,7 +15,7 @@ from models.layers import (
     teacher_forcing,
     unroll,
 )
-from models.linear import Linear
+from models.words import word_output
 
 
 class Seq2Seq(Network):
@@ -39,7 +39,7 @@ class Seq2Seq(Network):
             nn.Linear(2 * width + seen, width),
             nn.Tanh(),
             nn.Dropout(dropout),
-            Linear(width, sizes.words),
+            word_output(width, sizes.words),
         )
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:

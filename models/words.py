@@ -13,16 +13,20 @@ def centred(vectors: Tensor) -> Tensor:
     return nn.functional.normalize(vectors) * vectors.shape[1] ** 0.5
 
 
-def word_layers(vectors: Tensor, width: int) -> tuple[nn.Embedding, nn.Linear]:
-    """An embedding and an output layer in which words with like `centred` vectors start alike.
+def word_output(width: int, words: int) -> Linear:
+    """Ids run from the commonest word down, so the bias starts at Zipf's law."""
+    output = Linear(width, words)
+    with torch.no_grad():
+        output.bias.copy_(-torch.arange(1, words + 1).log())
+    return output
 
-    Ids run from the commonest word down, so the output's bias starts at Zipf's law.
-    """
+
+def word_layers(vectors: Tensor, width: int) -> tuple[nn.Embedding, nn.Linear]:
+    """An embedding and an output layer in which words with like `centred` vectors start alike."""
     words, size = vectors.shape
-    embedding, output = nn.Embedding(words, width), Linear(width, words)
+    embedding, output = nn.Embedding(words, width), word_output(width, words)
     projected = vectors @ torch.randn(size, width) * size**-0.5
     with torch.no_grad():
         embedding.weight.mul_(0.2).add_(projected, alpha=0.5)
         output.weight.add_(projected, alpha=2 * width**-0.5)
-        output.bias.copy_(-torch.arange(1, words + 1).log())
     return embedding, output

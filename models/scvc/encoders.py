@@ -15,13 +15,23 @@ def standardised(states: Tensor) -> Tensor:
     return F.layer_norm(states, states.shape[-1:])
 
 
+def _alert_lstm(inputs: int, width: int, gain: float) -> nn.LSTM:
+    """With torch's start, all words get nearly one state, and the decoder learns to ignore it."""
+    lstm = nn.LSTM(inputs, width, batch_first=True)
+    with torch.no_grad():
+        lstm.weight_ih_l0.mul_(gain)
+        lstm.bias_ih_l0.zero_()
+        lstm.bias_hh_l0.zero_()
+    return lstm
+
+
 class CharacterFeatures(nn.Module):
     """Eq. 1 and its average, once for each word type."""
 
     def __init__(self, characters: int, width: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(characters, width // 4)
-        self.lstm = nn.LSTM(width // 4, width, batch_first=True)
+        self.lstm = _alert_lstm(width // 4, width, gain=4)
 
     def forward(self, spelling: Spelling) -> Tensor:
         """(types, width)"""
@@ -49,7 +59,7 @@ class SyntaxEncoder(nn.Module):
         )
         self.end = nn.Parameter(torch.randn(1, width))
         self.dropout = nn.Dropout(dropout)
-        self.lstm = nn.LSTM(width, width, batch_first=True)
+        self.lstm = _alert_lstm(width, width, gain=2)
 
     def forward(self, groups: Sequence[Sentences]) -> Stream:
         """H^s (rows of all groups, words + 1, width). The added state marks the sentence's end."""

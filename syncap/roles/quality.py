@@ -45,11 +45,14 @@ def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
     if not training or not validation:
         return evidence, 0.0
 
-    def agreement(rows: Sequence[int], sources: Sequence[int]) -> float:
-        tops = map(evidence.top_motion, sources)
+    def agreement(rows: list[int], sources: list[int]) -> float:
+        """The probability that M gives to a caption's verb: steadier than counting its hits."""
+        given = (
+            dict(zip(evidence.motion_classes, m, strict=True)) for m in evidence.motions[sources]
+        )
         return fmean(
-            fmean(triple.predicate == top for triple in evidence.triples[row])
-            for row, top in zip(rows, tops, strict=True)
+            fmean(chances.get(triple.predicate or "", 0) for triple in evidence.triples[row])
+            for row, chances in zip(rows, given, strict=True)
         )
 
     training.sort(key=lambda row: stable_number("swap", evidence.ids[row]))
