@@ -27,11 +27,11 @@ class Scvc(System):
 
     streams: tuple[str, ...] = setting(("frames",), "The feature streams that it attends over.")
     width: int = setting(256, "The width of the embeddings and of every LSTM.", low=4, high=4096)
-    dropout: float = setting(0.5, "Dropout in the three encoders.", low=0, high=0.95)
+    dropout: float = setting(0.2, "Dropout in the encoders. The authors' is 0.5.", low=0, high=0.95)
     output_dropout: float = setting(0.0, "Dropout before the output layer.", low=0, high=0.95)
     alignment: float = setting(
-        0.0,
-        "How strongly word t is drawn to attend to the exemplar's word t; 0 is not at all.",
+        2.0,
+        "How strongly word t is drawn to attend to the exemplar's word t. The paper's is 0.",
         low=0,
         high=20,
     )

@@ -18,7 +18,7 @@ VARIANTS = {
     "whole words": {"characters": False},
     "concatenation": {"cln": False},
     "semantics first": {"semantics_first": True},
-    "aligned": {"alignment": 2.0},
+    "no alignment": {"alignment": 0},
     "two streams": {"streams": ("frames", "motion")},
 }
 
@@ -105,11 +105,11 @@ def toy_batch(forms, clips):
     return Batch({"frames": frames}, clips, sentences, sentences)
 
 
-def test_aligned_it_writes_a_clips_word_in_a_form_never_seen_with_that_clip():
+def test_it_writes_a_clips_word_in_a_form_never_seen_with_that_clip():
     forms = [[0, 1], [1, 0], [1], [0, 0, 1], [0, 1, 0], [1, 0, 1], [1, 1, 0]]
     pairs = [(form, clip) for form in forms for clip in range(3)]
     unseen = [([0, 1], 0), ([1, 0, 1], 1), ([0, 1, 0], 2)]
     seen = toy_batch(*zip(*(pair for pair in pairs if pair not in unseen), strict=True))
-    network = fit(make_network(16, alignment=2.0), seen, 60)
+    network = fit(make_network(16), seen, 60)
     written = greedy(network, toy_batch(*zip(*unseen, strict=True))).lists()
     assert written == [[4, 5], [6, 4, 6], [4, 7, 4]]
