@@ -1,11 +1,12 @@
 """Holding a beam search to an exemplar's length and, softly, to its tags."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from models.interface import END, Batch, Tensors
+from models.interface import END, START, Batch, Tensors
 
 _REPEAT = 30.0
 """So high that a content word is repeated only when the vocabulary has run out."""
@@ -27,6 +28,10 @@ class TagGuide:
     """What a function word gains where the exemplar has it."""
     copy: float
     """What a content word of the exemplar loses."""
+    follows: Callable[[Tensor], Tensor]
+    """From words (rows,), which words are known to follow them: (rows, vocabulary)."""
+    pair: float
+    """What such a word gains."""
 
     def begin(self, batch: Batch) -> Tensors:
         words, lengths = batch.given_exemplars()[:2]
@@ -35,6 +40,7 @@ class TagGuide:
             "tags": self.tags,
             "words": words,
             "lengths": lengths,
+            "last": torch.full_like(lengths, START),
             "gains": self.relevance - self.copy * copied,
         }
 
@@ -46,12 +52,12 @@ class TagGuide:
         full = state["lengths"] <= position
         scores[full] = -torch.inf
         scores[:, END] = torch.where(full, 0, -torch.inf)
-        return scores
+        return scores.add_(self.follows(state["last"]), alpha=self.pair)
 
     def advance(self, state: Tensors, words: Tensor) -> Tensors:
         lemmas = self.lemmas[words, None]
         repeats = (self.lemmas == lemmas) & (lemmas > 0)
-        return state | {"gains": state["gains"].masked_fill_(repeats, -_REPEAT)}
+        return state | {"last": words, "gains": state["gains"].masked_fill_(repeats, -_REPEAT)}
 
     def _marked(self, lemmas: Tensor) -> Tensor:
         """(rows, vocabulary + 1): 1 at the given content lemmas (rows, words)."""

@@ -16,6 +16,7 @@ from models.search import Decoded, beam_search
 from models.tag_guide import TagGuide
 from syncap.captioning.concepts import Concepts
 from syncap.captioning.model import Exemplar, Model
+from syncap.captioning.word_pairs import WordPairs
 from syncap.metrics.ted import tree_distances
 from syncap.words.lemmas import lemma
 from syncap.words.stopwords import STOP_WORDS
@@ -38,6 +39,7 @@ class Lexicon(NamedTuple):
     concepts: Concepts
     concept_of: Tensor
     """(words,): each word's concept, or one past the last."""
+    pairs: WordPairs
 
 
 @lru_cache(maxsize=1)
@@ -57,8 +59,8 @@ def lexicon(vocabulary: Vocabulary, learnt: Path, device: str) -> Lexicon:
     concept_of = torch.full((len(words),), len(concepts.lemmas))
     for place, concept in enumerate(concepts.lemmas):
         concept_of[numbers.get(concept, [])] = place
-    own = torch.tensor(lemmas)
-    return Lexicon(chances.to(device), own.to(device), concepts, concept_of[own].to(device))
+    own, pairs = torch.tensor(lemmas), WordPairs(learnt, len(words))
+    return Lexicon(chances.to(device), own.to(device), concepts, concept_of[own].to(device), pairs)
 
 
 def relevance(known: Lexicon, batch: Batch) -> Tensor:
@@ -79,6 +81,8 @@ def write_guided(
         system.concept_weight * relevance(known, batch),
         system.keep_bonus,
         system.copy_penalty,
+        known.pairs,
+        system.pair_bonus,
     )
     beams = beam_search(
         model.network, batch, system.beam, system.max_words, length_penalty=0, guide=guide

@@ -67,10 +67,12 @@ class Scvc(System):
         )
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
-        """Only `scvc_guided`, which shares this training, reads the concepts."""
+        """Only `scvc_guided`, which shares this training, reads these."""
         from syncap.captioning.concepts import learn_concepts
+        from syncap.captioning.word_pairs import learn_pairs
 
         learn_concepts(data, self.streams, learnt)
+        learn_pairs(data, learnt)
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch

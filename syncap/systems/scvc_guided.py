@@ -25,11 +25,12 @@ class ScvcGuided(Scvc):
     extends = "scvc"
     parses = True
 
-    beam: int = setting(12, "How many captions are reranked.", low=1, high=64, affects="decoding")
+    beam: int = setting(8, "How many captions are reranked.", low=1, high=64, affects="decoding")
     tag_weight: float = _weight(1.5, "The weight of a word's log-chance to have the wanted tag.")
     keep_bonus: float = _weight(1.0, "What a function word gains where the exemplar has it.")
     copy_penalty: float = _weight(2.0, "What a content word of the exemplar loses.")
-    concept_weight: float = _weight(0.5, "The weight of a word's nearness to the video's concepts.")
+    concept_weight: float = _weight(1.5, "The weight of a word's being expected of the video.")
+    pair_bonus: float = _weight(2.5, "What a word gains after one that it follows in training.")
     tree_weight: float = _weight(1.5, "What a finished caption loses for each tree edit.")
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:

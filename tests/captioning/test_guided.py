@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.interface import UNKNOWN, Batch, Sentences
+from models.interface import START, UNKNOWN, Batch, Sentences
 from models.search import beam_search
 from models.seq2seq import Seq2Seq
 from models.tag_guide import TagGuide
@@ -19,7 +19,13 @@ CONTENT = range(FUNCTION_WORD + 1, SIZES.words)
 LEMMAS = torch.tensor([word // 2 if word in CONTENT else 0 for word in range(SIZES.words)])
 
 
-def guided(exemplar, *, keep=0.0, copy=0.0, fit=None):
+def two_up(words):
+    """In this language, ids rise by two, and a sentence starts with the first content word."""
+    following = torch.where(words == START, CONTENT[0], words + 2)
+    return torch.arange(SIZES.words) == following[:, None]
+
+
+def guided(exemplar, *, keep=0.0, copy=0.0, fit=None, pair=0.0):
     """The beam of a random network, for one exemplar whose tags count up from 0."""
     torch.manual_seed(0)
     network = Seq2Seq(SIZES, ["frames"], 8, 0).eval()
@@ -30,7 +36,7 @@ def guided(exemplar, *, keep=0.0, copy=0.0, fit=None):
         exemplars=Sentences(words, torch.tensor([len(exemplar)])),
     )
     fit = torch.zeros(len(exemplar), SIZES.words) if fit is None else fit
-    guide = TagGuide(tags, fit, LEMMAS, torch.zeros(1, SIZES.words), keep, copy)
+    guide = TagGuide(tags, fit, LEMMAS, torch.zeros(1, SIZES.words), keep, copy, two_up, pair)
     beams = beam_search(network, batch, 3, 10, length_penalty=0, guide=guide)
     return [row[:n] for row, n in zip(beams.words[0].tolist(), beams.lengths[0], strict=True)]
 
@@ -53,6 +59,10 @@ def test_each_place_takes_a_word_that_fits_its_tag():
     wanted = [CONTENT[4], CONTENT[0], CONTENT[2]]
     fit = 20.0 * torch.eye(SIZES.words)[wanted]
     assert guided([FUNCTION_WORD] * 3, fit=fit)[0] == wanted
+
+
+def test_known_pairs_of_words_are_preferred():
+    assert guided([FUNCTION_WORD] * 3, pair=20)[0] == [*CONTENT[:6:2]]
 
 
 @pytest.fixture(scope="module")
