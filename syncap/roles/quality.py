@@ -36,7 +36,7 @@ class Evidence:
 
 
 def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
-    """Make M as often wrong on training clips as on validation clips; also give the share changed.
+    """Make M no better on training clips than on validation clips; also give the share changed.
 
     The motion network has learnt its training clips' verbs, so their M is too good. That share
     of them gets another training clip's M which closes the gap.

@@ -5,6 +5,7 @@ its pace. A graph needs fixed shapes, and batches are padded to a few.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -70,7 +71,7 @@ class Gradients:
 
     def _record(self, batch: Batch, epoch: float) -> _Recording:
         batch = pytree.tree_map_only(Tensor, torch.clone, batch)
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        graph, stream = torch.cuda.CUDAGraph(), _side_stream(batch.clips.device)
         # One recording runs at a time, so all of them can share their memory.
         pool = next((known.graph.pool() for known in self._recordings.values()), None)
         torch.cuda.synchronize()
@@ -81,6 +82,12 @@ class Gradients:
                 terms = self._compute(batch, epoch)
         gradients = [weight.grad for weight in self._network.parameters()]
         return _Recording(graph, _tensors(batch), terms, gradients)
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """Freed memory returns only to its own stream, so all recordings are made on one."""
+    return torch.cuda.Stream(device)
 
 
 def rounded(batch: Batch) -> Batch:
