@@ -96,7 +96,7 @@ def test_padding_changes_nothing(make):
 @each_network
 def test_it_learns_each_clips_caption(make):
     batch = random_batch(4, 4)
-    network = fit(make(), batch, 70)
+    network = fit(make(), batch, 100)
     assert greedy(network, batch).lists() == Decoded(*batch.captions[:2]).lists()
 
 

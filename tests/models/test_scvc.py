@@ -110,6 +110,6 @@ def test_it_writes_a_clips_word_in_a_form_never_seen_with_that_clip():
     pairs = [(form, clip) for form in forms for clip in range(3)]
     unseen = [([0, 1], 0), ([1, 0, 1], 1), ([0, 1, 0], 2)]
     seen = toy_batch(*zip(*(pair for pair in pairs if pair not in unseen), strict=True))
-    network = fit(make_network(16), seen, 60)
+    network = fit(make_network(32), seen, 60)
     written = greedy(network, toy_batch(*zip(*unseen, strict=True))).lists()
     assert written == [[4, 5], [6, 4, 6], [4, 7, 4]]

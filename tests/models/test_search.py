@@ -16,7 +16,7 @@ def make_network(words=SIZES.words):
     network = Seq2Seq(replace(SIZES, words=words), ["frames"], 8, 0).eval()
     for parameter in network.parameters():
         parameter.data *= 3
-    network.output[-1].bias.data[END] += 1
+    network.output[-1].bias.data.zero_()[END] = 1
     return network
 
 
