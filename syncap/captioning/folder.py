@@ -44,7 +44,10 @@ class Description:
                 "and a model folder never runs code by itself. If you trust that file, name it: "
                 f"--code path/to/{self.base} (in Python, code=; in a configuration, base =)."
             )
-        return restore(code or self.base, self.settings)
+        system = restore(code or self.base, self.settings)
+        if code != self.base and code in SYSTEMS:  # Another way to decode brings its own defaults.
+            return replace(system, **values_of(type(system)(), "decoding"))
+        return system
 
 
 def package(

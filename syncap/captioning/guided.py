@@ -84,9 +84,8 @@ def write_guided(
         known.pairs,
         system.pair_bonus,
     )
-    beams = beam_search(
-        model.network, batch, system.beam, system.max_words, length_penalty=0, guide=guide
-    )
+    longest = max(map(len, tags))
+    beams = beam_search(model.network, batch, system.beam, longest, length_penalty=0, guide=guide)
     written = model.words(Decoded(beams.words.flatten(0, 1), beams.lengths.flatten()))
     trees = [str(tree) for tree in model.parser.parse(written)]
     edits = tree_distances(trees, [one.tree for one in exemplars for _ in range(system.beam)])

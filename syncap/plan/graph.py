@@ -12,6 +12,7 @@ from syncap.plan.step import Step, walk
 from syncap.plan.streams import Streams
 from syncap.plan.survey import Survey, survey
 from syncap.settings.load import Settings
+from syncap.settings.makers import makers_of
 from syncap.settings.systems import NamedSystem
 from syncap.storage.digest_cache import DigestCache
 from syncap.syntax.settings import SyntaxSettings
@@ -111,6 +112,10 @@ class Plan:
         if folder := named.origin.model:
             trained = self._import(folder, f"[system.{name}] model")
             streams = streams.for_model(trained, describe(folder).recipe, reads)
+        elif (folder := named.train.start_from) and "motion" in makers_of(reads):
+            # Its weights only fit the features of its own motion network, and its CRF's labels.
+            start = self._import(folder, "start_from")
+            streams = streams.for_model(start, describe(folder).recipe, reads)
         read = {stream: streams.find(stream) for stream in reads}
         if named.system.trained and not trained:
             trained = self._train(named, read)

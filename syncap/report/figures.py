@@ -37,7 +37,7 @@ def training_figures(systems: Sequence[Scored]) -> Iterator[Figure]:
             lines = [_line(key.removeprefix("loss_"), rows, key) for key in terms]
             lines = [line for line in lines if line.points]
             title = f"Training loss, {phase.replace('_', '-')}"
-            charts += charted(title, "epoch", lines if len(lines) > 2 else lines[:1])
+            charts += charted(title, "epoch", lines[1:] if len(lines) > 2 else lines[:1])
         for metric in ("ted", "cos") if group[0].imitates else ("cider", "cos"):
             line = _line(METRICS[metric].label, log, metric, ringed=True)
             charts += charted(f"Validation {heading(metric)}", "epoch", [line])

@@ -47,6 +47,8 @@ class System:
     """Whether it writes each caption in the form of an exemplar."""
     parses: ClassVar[bool] = False
     """Whether `decode` reads the exemplars' trees."""
+    relearns: ClassVar[bool] = False
+    """Whether fine-tuning calls `learn` again: only if the weights don't rest on it."""
     extends: ClassVar[str | None] = None
     """The system whose `[system.NAME]` keys it inherits, so that the two share a training."""
     training_defaults: ClassVar[Mapping[str, Any]] = {}
@@ -54,7 +56,11 @@ class System:
 
     beam: int = setting(1, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
     max_words: int = setting(
-        64, "The most words in a caption that it writes.", low=1, high=200, affects="decoding"
+        64,
+        "The most words that it writes, or an exemplar's if more.",
+        low=1,
+        high=200,
+        affects="decoding",
     )
 
     def reads(self) -> tuple[str, ...]:
@@ -77,7 +83,8 @@ class System:
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
         """Each row's words. `exemplars` has one for each row if the system imitates, else none."""
-        return model.search(batch, self.beam, self.max_words)
+        most = max([self.max_words, *(len(exemplar.tokens) for exemplar in exemplars)])
+        return model.search(batch, self.beam, most)
 
     def trained_as(self) -> System:
         """The system without what only changes decoding. Training sees, and validates, this one.

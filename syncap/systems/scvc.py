@@ -23,6 +23,7 @@ class Scvc(System):
     """Describes the video in the form of an exemplar. The ablations of §4.8 are its settings."""
 
     imitates = True
+    relearns = True
     training_defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 2e-3}
 
     streams: tuple[str, ...] = setting(("frames",), "The feature streams that it attends over.")

@@ -73,6 +73,8 @@ def train(
     if not start_from:
         system.learn(data, out / LEARNT)
         model = Model.build(out, system, syntax, device, features.shapes)
+    elif system.relearns:
+        system.learn(data, out / LEARNT)
     elif model.learnt.exists():
         shutil.copytree(model.learnt, out / LEARNT, dirs_exist_ok=True)
 

@@ -8,6 +8,8 @@ from models.search import beam_search
 from models.seq2seq import Seq2Seq
 from models.tag_guide import TagGuide
 from syncap.captioning.concepts import Concepts, learn_concepts
+from syncap.captioning.folder import describe
+from syncap.systems.scvc import Scvc
 from syncap.systems.scvc_guided import ScvcGuided
 from syncap.training.data import TrainingData, read_sentences
 from syncap.training.streams import ClipFeatures, stack
@@ -83,9 +85,14 @@ def test_the_concepts_of_unseen_clips_name_their_animals(toy, tmp_path):
 
 
 def test_a_guided_caption_is_the_exemplar_with_the_clips_animal(toy, tmp_path):
-    system = ScvcGuided(width=16, beam=4, dropout=0)
+    system = ScvcGuided(width=16, beam=4, dropout=0, max_words=2)
     rows = toy.outputs(toy.model(system, tmp_path, epochs=8), system, tmp_path)
     assert len(rows) == 18
     for row in rows:
         assert len(row["caption"].split()) == len(row["exemplar"].split())
         assert animal(row["clip_id"]) in row["caption"].split()
+
+
+def test_an_scvc_folder_is_guided_with_the_guided_systems_own_beam(toy, tmp_path):
+    model = toy.model(Scvc(width=8), tmp_path, epochs=1)
+    assert describe(model).system("scvc_guided") == ScvcGuided(width=8)

@@ -135,3 +135,14 @@ def test_fetch_finds_every_part_without_the_dataset(whole, tmp_path, capsys):
     (project.folder / "detr" / "model.safetensors").unlink()
     assert project.syncap("fetch") == 1
     assert "[objects] model" in capsys.readouterr().err
+
+
+def test_fine_tuning_keeps_the_models_own_motion_network_and_crf(whole, tmp_path):
+    project = whole.copy(tmp_path / "project")
+    model = shutil.copytree(project.run / "models" / "css", tmp_path / "model")
+    project.edit(", ".join(SYSTEMS), "tuned")
+    project.edit("folds = 2", "folds = 2\nsubjects = 1")
+    project.edit("[roles]", f"[system.tuned]\nbase = css\nstart_from = {model}\n[roles]")
+    project.build()
+    for file in ("crf/labels.json", "learnt/labels.json"):
+        assert (project.run / "models/tuned" / file).read_bytes() == (model / file).read_bytes()
