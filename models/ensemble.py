@@ -14,22 +14,22 @@ class Ensemble(Network):
 
     def __init__(self, members: Sequence[Network]) -> None:
         super().__init__()
-        self.members = tuple(members)
         self.networks = nn.ModuleList(members)
+        self.replayable = all(member.replayable and not member.turning_epoch for member in members)
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """Each term's mean over the members."""
-        each = [member.losses(batch, epoch) for member in self.members]
+        each = [member.losses(batch, epoch) for member in self.networks]
         return {name: torch.stack([terms[name] for terms in each]).mean() for name in each[0]}
 
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
-        contexts, states = zip(*(member.begin(batch) for member in self.members), strict=True)
+        contexts, states = zip(*(member.begin(batch) for member in self.networks), strict=True)
         return _joined(contexts), _joined(states)
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         steps = [
             member.step(words, _part(context, number), _part(state, number))
-            for number, member in enumerate(self.members)
+            for number, member in enumerate(self.networks)
         ]
         logits, states = zip(*steps, strict=True)
         if len(logits) == 1:

@@ -9,7 +9,8 @@ from models.interface import END, Batch, Stream, Tensors
 from models.layers import take
 from models.linear import linear
 from models.memory import ClipMemory
-from models.recurrent import RecurrentCaptioner, pretrained_embedding
+from models.recurrent import RecurrentCaptioner
+from models.words import pretrained_embedding
 
 _TOPIC_WORDS = 512
 _TOPIC_LENGTH = 8.0
@@ -47,6 +48,8 @@ class ConceptLstm(RecurrentCaptioner):
     ratio of the two, goes straight to its logit, which works for words seen in only a few clips.
     """
 
+    replayable = True
+
     def __init__(self, vectors: Tensor, shares: Tensor, width: int, dropout: float) -> None:
         super().__init__()
         self.embedding = embedding = pretrained_embedding(vectors, width, 0.05)
@@ -78,7 +81,6 @@ class Fusion(Ensemble):
     Given the features themselves, an LSTM learns the training clips by heart.
     """
 
-    replayable = True
     shares: Tensor
     dangling: Tensor
 

@@ -18,9 +18,17 @@ _MINOR_SHARE = 0.15
 """The say in a similarity of any other stream: each knows few classes, or was fitted to them."""
 
 
-def summary(stream: Stream) -> Tensor:
-    """(clips, width): the mean of the standardised steps."""
-    return mean_over_steps(F.layer_norm(stream.values, stream.values.shape[-1:]), stream.lengths)
+def summaries(streams: Mapping[str, Stream]) -> Tensors:
+    """For each stream, the mean (clips, width) of its standardised steps."""
+    return {
+        name: mean_over_steps(F.layer_norm(values, values.shape[-1:]), lengths)
+        for name, (values, lengths) in streams.items()
+    }
+
+
+def joined(means: Tensors) -> Tensor:
+    """`summaries` side by side, in the order of their names."""
+    return torch.cat([means[name] for name in sorted(means)], 1)
 
 
 class ClipMemory(nn.Module):
@@ -34,14 +42,13 @@ class ClipMemory(nn.Module):
     keys: Tensor
     inverse: Tensor
 
-    def __init__(self, summaries: Tensors) -> None:
-        """`summaries` holds each stream's `summary` of the remembered clips."""
+    def __init__(self, means: Tensors) -> None:
+        """`means` holds the `summaries` of the remembered clips."""
         super().__init__()
-        self.streams = sorted(summaries)
-        joined = torch.cat([summaries[name] for name in self.streams], 1)
-        self.register_buffer("centre", joined.mean(0), persistent=False)
-        self.register_buffer("keys", self._keys(summaries), persistent=False)
-        gram = _kernel(self.keys @ self.keys.T) + _RIDGE * torch.eye(len(joined))
+        self.streams = sorted(means)
+        self.register_buffer("centre", joined(means).mean(0), persistent=False)
+        self.register_buffer("keys", self._keys(means), persistent=False)
+        gram = _kernel(self.keys @ self.keys.T) + _RIDGE * torch.eye(len(self.keys))
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
         self.register_buffer("inverse", inverse, persistent=False)
 
@@ -50,7 +57,7 @@ class ClipMemory(nn.Module):
 
         Both are (clips, remembered), sum to 1, and give a clip's own place nothing.
         """
-        cosines = self._keys({name: summary(streams[name]) for name in self.streams}) @ self.keys.T
+        cosines = self._keys(summaries(streams)) @ self.keys.T
         weights = _kernel(cosines) @ self.inverse
         nearest, place = cosines.max(1, keepdim=True)
         own = torch.zeros_like(cosines).scatter_(1, place, (nearest > 1 - _SAME).to(cosines.dtype))
@@ -60,10 +67,10 @@ class ClipMemory(nn.Module):
         equal = F.normalize(1 - own, p=1, dim=1)
         return weights + equal * (1 - weights.sum(1, keepdim=True)), equal
 
-    def _keys(self, summaries: Tensors) -> Tensor:
-        centres = self.centre.split([summaries[name].shape[1] for name in self.streams])
+    def _keys(self, means: Tensors) -> Tensor:
+        centres = self.centre.split([means[name].shape[1] for name in self.streams])
         parts = [
-            F.normalize(summaries[name] - centre, dim=1) * _SHARES.get(name, _MINOR_SHARE) ** 0.5
+            F.normalize(means[name] - centre, dim=1) * _SHARES.get(name, _MINOR_SHARE) ** 0.5
             for name, centre in zip(self.streams, centres, strict=True)
         ]
         return F.normalize(torch.cat(parts, 1), dim=1)

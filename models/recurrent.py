@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 
-import torch
 from torch import Tensor, nn
 
 from models.interface import Batch, Network, Tensors
@@ -33,17 +32,3 @@ class RecurrentCaptioner(Network):
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         hidden, state = self.advance(self.embedding(words), context, state)
         return self.output(hidden), state
-
-
-def pretrained_embedding(vectors: Tensor, width: int, scale: float) -> nn.Embedding:
-    """An embedding that starts from the principal components of `vectors` (words, ·).
-
-    `scale` is the size of an entry. A word whose vector is zero starts at random.
-    """
-    known = vectors.any(1)
-    units = nn.functional.normalize(vectors[known] - vectors[known].mean(0), dim=1)
-    components = units @ torch.linalg.eigh(units.T @ units).eigenvectors[:, -width:]
-    weight = torch.randn(len(vectors), width)
-    weight[known] *= 0.3
-    weight[known, : components.shape[1]] += nn.functional.normalize(components, dim=1) * width**0.5
-    return nn.Embedding.from_pretrained(weight * scale, freeze=False)

@@ -6,19 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from models.attention import Attention, Memory
-from models.interface import Batch, Network, Sizes, Tensors
-from models.layers import (
-    FeatureProjection,
-    mean_over_steps,
-    sentence_loss,
-    take,
-    teacher_forcing,
-    unroll,
-)
+from models.interface import Batch, Sizes, Tensors
+from models.layers import FeatureProjection, mean_over_steps, take
+from models.recurrent import RecurrentCaptioner
 from models.words import word_output
 
 
-class Seq2Seq(Network):
+class Seq2Seq(RecurrentCaptioner):
     """Before each word, attend over every stream; an LSTM reads the summaries and the last word."""
 
     replayable = True
@@ -42,14 +36,6 @@ class Seq2Seq(Network):
             word_output(width, sizes.words),
         )
 
-    def losses(self, batch: Batch, epoch: float) -> Tensors:
-        """−log P(caption | video), averaged over the rows."""
-        captions = batch.given_captions()
-        inputs, targets = teacher_forcing(captions.words, captions.lengths)
-        embedded = self.embedding(inputs)
-        hidden = unroll(self._advance, embedded, captions.lengths + 1, *self.begin(batch))
-        return {"words": sentence_loss(self.output, hidden, targets).mean()}
-
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:
         """The context holds a memory per stream. The first state comes from their means."""
         context: Tensors = {}
@@ -64,11 +50,7 @@ class Seq2Seq(Network):
         h, c = self.first_state(torch.cat(means, 1)).tanh().chunk(2, 1)
         return take(context, batch.clips), take({"h": h, "c": c}, batch.clips)
 
-    def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        hidden, state = self._advance(self.embedding(words), context, state)
-        return self.output(hidden), state
-
-    def _advance(self, word: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+    def advance(self, word: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         summaries = [
             attention(state["h"], Memory.of(context, name))
             for name, attention in zip(self.streams, self.attentions, strict=True)

@@ -60,7 +60,7 @@ class TagGuide:
         return state | {"last": words, "gains": state["gains"].masked_fill_(repeats, -_REPEAT)}
 
     def _marked(self, lemmas: Tensor) -> Tensor:
-        """(rows, vocabulary + 1): 1 at the given content lemmas (rows, words)."""
-        marks = self.fit.new_zeros(len(lemmas), len(self.lemmas) + 1).scatter_(1, lemmas, 1)
+        """(rows, vocabulary): 1 at the given content lemmas (rows, words)."""
+        marks = self.fit.new_zeros(len(lemmas), len(self.lemmas)).scatter_(1, lemmas, 1)
         marks[:, 0] = 0
         return marks

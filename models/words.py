@@ -30,3 +30,17 @@ def word_layers(vectors: Tensor, width: int) -> tuple[nn.Embedding, nn.Linear]:
         embedding.weight.mul_(0.2).add_(projected, alpha=0.5)
         output.weight.add_(projected, alpha=2 * width**-0.5)
     return embedding, output
+
+
+def pretrained_embedding(vectors: Tensor, width: int, scale: float) -> nn.Embedding:
+    """An embedding that starts from the principal components of `vectors` (words, ·).
+
+    `scale` is the size of an entry. A word whose vector is zero starts at random.
+    """
+    known = vectors.any(1)
+    units = nn.functional.normalize(vectors[known] - vectors[known].mean(0), dim=1)
+    components = units @ torch.linalg.eigh(units.T @ units).eigenvectors[:, -width:]
+    weight = torch.randn(len(vectors), width)
+    weight[known] *= 0.3
+    weight[known, : components.shape[1]] += nn.functional.normalize(components, dim=1) * width**0.5
+    return nn.Embedding.from_pretrained(weight * scale, freeze=False)

@@ -10,10 +10,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from models.interface import Stream
-from models.memory import summary
+from models.memory import joined, summaries
+from syncap.captioning.clip_words import read_summaries, word_shares
 from syncap.training.checkpoint import read_tensors, write_tensors
 from syncap.training.data import TrainingData, references
-from syncap.training.streams import ClipFeatures, stack
+from syncap.training.streams import ClipFeatures
 from syncap.words.lemmas import lemma
 from syncap.words.stopwords import content_words
 
@@ -40,28 +41,22 @@ class Concepts(NamedTuple):
 
     def shares(self, streams: Mapping[str, Stream]) -> Tensor:
         """(clips, concepts)"""
-        return (self.usual + F.normalize(_joined(streams) - self.centre) @ self.weights).clamp(0, 1)
+        keys = F.normalize(joined(summaries(streams)) - self.centre)
+        return (self.usual + keys @ self.weights).clamp(0, 1)
 
 
 def learn_concepts(data: TrainingData, streams: Sequence[str], learnt: Path) -> None:
     """Fit the regression in closed form, for the lemmas that the most training clips have."""
-    said, features = references(data.captions), ClipFeatures(data.streams, streams)
-    counts = [
-        Counter(one for tokens in captions for one in set(map(lemma, content_words(tokens))))
-        for captions in said.values()
-    ]
-    clips = Counter(one for count in counts for one in count)
+    said = references(data.captions)
+    held = [[[*map(lemma, content_words(tokens))] for tokens in own] for own in said.values()]
+    clips = Counter(one for captions in held for one in set().union(*captions))
     lemmas = sorted(clips, key=lambda one: (-clips[one], one))[:_MOST]
-    shares = torch.tensor([[count.get(one, 0.0) for one in lemmas] for count in counts]).float()
-    shares /= torch.tensor([*map(len, said.values())])[:, None]
-    means = torch.cat([_joined(stack([features[clip]], streams, "cpu")) for clip in said])
+    ids = {one: at for at, one in enumerate(lemmas)}
+    shares = word_shares(held, lambda words: [ids[one] for one in words if one in ids], len(ids))
+    means = joined(read_summaries(ClipFeatures(data.streams, streams), said))
     centre, usual = means.mean(0), shares.mean(0)
     keys = F.normalize(means - centre)
     gram = keys.T @ keys + _RIDGE * torch.eye(keys.shape[1])
     weights = torch.linalg.solve(gram, keys.T @ (shares - usual))
     tensors = {"centre": centre, "weights": weights.half(), "usual": usual}
     write_tensors(tensors, learnt / _FILE, lemmas=lemmas)
-
-
-def _joined(streams: Mapping[str, Stream]) -> Tensor:
-    return torch.cat([summary(streams[name]) for name in sorted(streams)], 1)

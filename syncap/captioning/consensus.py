@@ -1,65 +1,18 @@
-"""Remembered training clips, and choosing the caption that agrees most with theirs."""
+"""Choosing the caption that agrees most with those of remembered training clips."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import torch
 from scipy.sparse import csr_array
 
-from models.memory import summary
+from syncap.captioning.remembered import remembered_captions
 from syncap.metrics.cider import Cider, unit_weights
 from syncap.metrics.sentences import ORDERS, Sentence, Sentences
-from syncap.storage.digests import stable_number
-from syncap.storage.tables import read_table, write_table
-from syncap.training.checkpoint import write_tensors
-from syncap.training.data import TrainingData, references
-from syncap.training.streams import ClipFeatures, stack
-from syncap.words.stopwords import STOP_WORDS
-from syncap.words.vocabulary import Symbols
 
-SUMMARIES = "summaries.safetensors"
-_CAPTIONS = "captions.parquet"
-_CONCEPTS = 2000
 _SIGMA = 6.0
-_ENDING_SHARE = 0.1
-"""A stop word that ends fewer than this share of its uses can't end a caption."""
-
-
-def remember(data: TrainingData, streams: Sequence[str], most: int, folder: Path) -> None:
-    """Store the captions, and a summary of each stream, of at most `most` training clips."""
-    said = references(data.captions)
-    clips = sorted(said, key=lambda clip: stable_number("memory", clip))[:most]
-    features = ClipFeatures(data.streams, streams)
-    rows = [
-        {name: summary(one) for name, one in stack([features[clip]], streams, "cpu").items()}
-        for clip in clips
-    ]
-    joined = {name: torch.cat([row[name] for row in rows]) for name in streams}
-    write_tensors(joined, folder / SUMMARIES)
-    write_table(pa.table({"captions": [said[clip] for clip in clips]}), folder / _CAPTIONS)
-
-
-def remembered_captions(folder: Path) -> Sentences:
-    return Sentences.grouped(read_table(folder / _CAPTIONS)["captions"].to_pylist())
-
-
-def word_shares(captions: Sentences, words: Symbols) -> np.ndarray:
-    """(clips, concepts): the share of each clip's captions that hold each of the first words."""
-    shares = np.zeros((len(captions.per_clip), min(len(words), _CONCEPTS)), np.float32)
-    for tokens, clip in zip(captions.words, captions.clip, strict=True):
-        shares[clip, [at for at in words.ids(tokens) if at < _CONCEPTS]] += 1
-    return shares / captions.per_clip[:, None].astype(np.float32)
-
-
-def dangling_words(captions: Sentences, words: Symbols) -> np.ndarray:
-    """(words,): true for those after which a sentence is unfinished, such as "a" and "with"."""
-    uses = Counter(word for tokens in captions.words for word in tokens)
-    ends = Counter(tokens[-1] for tokens in captions.words if tokens)
-    return np.array([w in STOP_WORDS and ends[w] < _ENDING_SHARE * uses[w] for w in words.items])
 
 
 class Consensus:
@@ -101,4 +54,4 @@ class Consensus:
 @lru_cache(maxsize=1)
 def consensus_of(network: torch.nn.Module, folder: Path) -> Consensus:
     """Built once for a loaded network. The folder alone is no key, since it may be rewritten."""
-    return Consensus(remembered_captions(folder))
+    return Consensus(Sentences.grouped(remembered_captions(folder)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from syncap.errors import SyncapError
 from syncap.settings.fields import setting, values_of
-from syncap.systems.registry import code_identity, reference, restore
+from syncap.systems.registry import SYSTEMS, code_identity, reference, restore
 
 if TYPE_CHECKING:
     from torch import nn
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from syncap.words.vocabulary import Vocabulary
 
 _TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs", "trained", "imitates"}
+
+
+def beam_setting(default: int, text: str = "The beam's width; 1 is greedy.") -> int:
+    return setting(default, text, low=1, high=64, affects="decoding")
 
 
 class Needs(NamedTuple):
@@ -54,7 +58,7 @@ class System:
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own defaults for the keys of `[train]`."""
 
-    beam: int = setting(1, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(1)
     max_words: int = setting(
         64,
         "The most words that it writes, or an exemplar's if more.",
@@ -62,6 +66,12 @@ class System:
         high=200,
         affects="decoding",
     )
+
+    def __post_init__(self) -> None:
+        if getattr(self, "streams", None) == () and reference(type(self)) in SYSTEMS:
+            raise SyncapError(
+                f"{reference(type(self))}: streams is empty. Name at least one, such as frames."
+            )
 
     def reads(self) -> tuple[str, ...]:
         """The feature streams that it reads."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from syncap.settings.fields import setting
-from syncap.systems.base import System
+from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
@@ -24,7 +24,7 @@ _LABELS = "labels.json"
 class Css(System):
     """Writes a sentence from the CRF's triple and the object regions' features."""
 
-    beam: int = setting(4, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(4)
     constraints: Literal["decoder", "encoder", "none"] = setting(
         "decoder",
         "Where the local constraints C enter: encoder is the paper's CSS-E, and none its LSTM-SR.",

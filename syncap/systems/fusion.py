@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from syncap.settings.fields import setting
-from syncap.systems.base import System
+from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,9 +30,7 @@ class Fusion(System):
         "self_critical_epochs": 1,
     }
 
-    beam: int = setting(
-        48, "How many captions consensus chooses among.", low=1, high=64, affects="decoding"
-    )
+    beam: int = beam_setting(48, "How many captions consensus chooses among.")
     likelihood: float = setting(
         0.015,
         "The weight of a caption's log-probability beside its expected CIDEr-D (0 to 10).",
@@ -56,7 +54,7 @@ class Fusion(System):
         return self.streams
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
-        from syncap.captioning.consensus import remember
+        from syncap.captioning.remembered import remember
 
         remember(data, self.streams, self.memory, learnt)
 
@@ -64,16 +62,14 @@ class Fusion(System):
         import torch
 
         from models import fusion
-        from models.memory import ClipMemory
-        from syncap.captioning import consensus
-        from syncap.training.checkpoint import read_tensors
+        from syncap.captioning.remembered import recall
 
-        captions = consensus.remembered_captions(learnt)
+        memory, shares, dangling = recall(learnt, vocabulary.words)
         return fusion.Fusion(
-            ClipMemory(read_tensors(learnt / consensus.SUMMARIES)[0]),
-            torch.from_numpy(consensus.word_shares(captions, vocabulary.words)),
+            memory,
+            shares,
             torch.from_numpy(vocabulary.vectors),
-            torch.from_numpy(consensus.dangling_words(captions, vocabulary.words)),
+            dangling,
             members=self.members,
             width=self.width,
             dropout=self.dropout,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from syncap.errors import SyncapError
 from syncap.settings.fields import setting
-from syncap.systems.base import Needs, System
+from syncap.systems.base import Needs, System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
@@ -25,7 +25,7 @@ class Gfn(System):
     imitates = True
     training_defaults: ClassVar[Mapping[str, Any]] = {"learning_rate": 4e-4}
 
-    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(3)
     streams: tuple[str, ...] = setting(("frames",), "One stream, or two that gate each other.")
     width: int = setting(512, "The width of the embeddings and of the LSTMs.", low=4, high=4096)
     dropout: float = setting(0.5, "Dropout on the inputs and the output.", low=0, high=0.95)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncap.settings.fields import setting
-from syncap.systems.base import System
+from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class S2vt(System):
     """Two stacked LSTMs read the frames and then write the words."""
 
-    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(3)
     streams: tuple[str, ...] = setting(
         ("frames",), "Each stream has a network of its own, and their probabilities are averaged."
     )

@@ -68,7 +68,7 @@ class Scvc(System):
         )
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
-        """Only `scvc_guided`, which shares this training, reads these."""
+        """What `scvc_guided` reads: it shares this training, and may decode any `scvc` folder."""
         from syncap.captioning.concepts import learn_concepts
         from syncap.captioning.word_pairs import learn_pairs
 

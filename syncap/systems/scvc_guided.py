@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from syncap.settings.fields import setting
+from syncap.systems.base import beam_setting
 from syncap.systems.scvc import Scvc
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class ScvcGuided(Scvc):
     extends = "scvc"
     parses = True
 
-    beam: int = setting(8, "How many captions are reranked.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(8, "How many captions are reranked.")
     tag_weight: float = _weight(1.5, "The weight of a word's log-chance to have the wanted tag.")
     keep_bonus: float = _weight(1.0, "What a function word gains where the exemplar has it.")
     copy_penalty: float = _weight(2.0, "What a content word of the exemplar loses.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from syncap.settings.fields import setting
-from syncap.systems.base import System
+from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Seq2Seq(System):
     """Yao et al.'s attention LSTM: one caption for a clip, whatever the exemplar."""
 
-    beam: int = setting(3, "The beam's width; 1 is greedy.", low=1, high=64, affects="decoding")
+    beam: int = beam_setting(3)
     streams: tuple[str, ...] = setting(("frames",), "The feature streams that it attends over.")
     width: int = setting(256, "The width of the embeddings and of the LSTM.", low=4, high=4096)
     dropout: float = setting(0.5, "Dropout on the features and the output.", low=0, high=0.95)

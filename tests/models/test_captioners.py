@@ -1,4 +1,4 @@
-"""What LSTM-PE, S2VT, GFN and Fusion must all do."""
+"""What Seq2Seq, LSTM-PE, S2VT, GFN and Fusion must all do."""
 
 import dataclasses
 
@@ -13,9 +13,10 @@ from models.gfn import Gfn, coarse_classes
 from models.interface import PAD, Stream
 from models.layers import teacher_forcing
 from models.lstm_pe import LstmPe
-from models.memory import ClipMemory, summary
+from models.memory import ClipMemory, summaries
 from models.s2vt import S2vt
 from models.search import Decoded, greedy
+from models.seq2seq import Seq2Seq
 from tests.models import factories
 from tests.models.factories import fit, with_more_padding
 
@@ -51,13 +52,14 @@ def fusion(members=1, dangling=()):
 
 
 NETWORKS = {
+    "seq2seq": lambda: Seq2Seq(SIZES, ["frames", "motion"], 16, 0),
     "css": lstm_pe,
     "css_sr": lambda: lstm_pe(constraints="none"),
     "css_e": lambda: lstm_pe(constraints="encoder"),
     "css_n": lambda: lstm_pe(attention=False),
     "css_e_n": lambda: lstm_pe(constraints="encoder", attention=False),
     "css_no_path": lambda: lstm_pe(path=False),
-    "s2vt": lambda: S2vt(SIZES, "frames", 16, 0),
+    "s2vt": lambda: Ensemble([S2vt(SIZES, "frames", 16, 0)]),
     "gfn": lambda: Gfn(SIZES, ["frames"], CLASSES, 16, 0, 0),
     "gfn_two_streams": lambda: Gfn(SIZES, ["frames", "motion"], CLASSES, 16, 0, 0),
     "fusion": fusion,
@@ -100,6 +102,11 @@ def test_it_learns_each_clips_caption(make):
     assert greedy(network, batch).lists() == Decoded(*batch.captions[:2]).lists()
 
 
+@each_network
+def test_a_gpu_may_replay_its_steps(make):
+    assert make().replayable
+
+
 @pytest.mark.parametrize("constraints", ["decoder", "encoder", "none"])
 def test_only_lstm_sr_ignores_the_regions(constraints):
     batch, network = random_batch(), lstm_pe(constraints=constraints)
@@ -133,9 +140,10 @@ def test_a_remembered_clip_is_predicted_as_if_it_were_new():
     torch.manual_seed(0)
     clips = Stream(torch.randn(12, 2, 30), torch.full((12,), 2))
     first = {"frames": Stream(clips.values[:1], clips.lengths[:1])}
-    whole = ClipMemory({"frames": summary(clips)})
+    means = summaries({"frames": clips})
+    whole = ClipMemory(means)
     # The same keys but the first: leaving a clip out does not move the centre.
-    without = ClipMemory({"frames": summary(clips)[1:]})
+    without = ClipMemory({"frames": means["frames"][1:]})
     without.centre, without.keys = whole.centre, whole.keys[1:]
     without.inverse = whole.inverse.inverse()[1:, 1:].inverse()
     for ours, plain in zip(whole(first), without(first), strict=True):

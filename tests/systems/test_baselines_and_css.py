@@ -55,6 +55,12 @@ def test_the_template_uses_each_concept_once_and_keeps_what_it_cannot_replace():
     assert " ".join(fill(exemplar, bag)) == "a cat is lighting dog gate"
 
 
+@pytest.mark.parametrize("name", ["seq2seq", "s2vt", "scvc", "fusion"])
+def test_a_system_with_no_stream_is_refused(name):
+    with pytest.raises(SyncapError, match=f"{name}: streams is empty"):
+        restore(name, {"streams": ""})
+
+
 def test_gfn_refuses_a_third_stream():
     with pytest.raises(SyncapError, match="one stream or two"):
         restore("gfn", {"streams": "frames, motion, regions"})

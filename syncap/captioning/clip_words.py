@@ -1,0 +1,30 @@
+"""The two sides of a regression from a clip's features to the words of its captions."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.interface import Tensors
+from models.memory import summaries
+from syncap.training.streams import ClipFeatures, stack
+
+
+def read_summaries(features: ClipFeatures, clips: Iterable[str]) -> Tensors:
+    """Each stream's summaries (clips, width). Only one clip's features are held at a time."""
+    names = list(features.shapes)
+    rows = [summaries(stack([features[clip]], names, "cpu")) for clip in clips]
+    return {name: torch.cat([row[name] for row in rows]) for name in names}
+
+
+def word_shares(
+    clips: Sequence[Sequence[Iterable[str]]], ids: Callable[[Iterable[str]], list[int]], size: int
+) -> Tensor:
+    """(clips, size): the share of each clip's captions that hold each of the first ids."""
+    shares = np.zeros((len(clips), size), np.float32)
+    for row, captions in zip(shares, clips, strict=True):
+        for words in captions:
+            row[[at for at in ids(words) if at < size]] += 1
+        row /= len(captions)
+    return torch.from_numpy(shares)
