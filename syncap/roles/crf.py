@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import torch
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from models.crf import TripleCrf
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
+from syncap.roles.evidence import Evidence, gather, unlearn_motions
 from syncap.roles.heads import Triple
 from syncap.roles.mine import ROLES, role_labels
-from syncap.roles.quality import Evidence, quality, unlearn_motions
+from syncap.roles.quality import quality
 from syncap.roles.settings import RoleSettings
 from syncap.storage.digests import stable_number
-from syncap.storage.features import Arrays, FeatureFile, FeatureWriter
+from syncap.storage.features import Arrays, FeatureWriter
 from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
 from syncap.storage.tables import read_table, write_table
+from syncap.training.checkpoint import read_tensors, write_tensors
 
 _WEIGHTS = "weights.safetensors"
 _LABELS = "labels.json"
@@ -36,15 +37,15 @@ class Crf:
 
     @classmethod
     def load(cls, folder: Path) -> "Crf":
+        weights, _ = read_tensors(folder / _WEIGHTS)
         described = json.loads((folder / _LABELS).read_bytes())
         read_stamp(described.get(STAMP_KEY), folder / _LABELS)
         network = TripleCrf([len(names) for names in described["labels"]], described["width"])
-        network.load_state_dict(load_file(folder / _WEIGHTS))
+        network.load_state_dict(weights)
         return cls(network, described["labels"])
 
     def save(self, folder: Path) -> None:
-        folder.mkdir()
-        save_file(self.network.state_dict(), folder / _WEIGHTS)
+        write_tensors(self.network.state_dict(), folder / _WEIGHTS)
         described = {STAMP_KEY: stamp(), "labels": self.labels, "width": self.network.width}
         (folder / _LABELS).write_text(json.dumps(described))
 
@@ -80,7 +81,7 @@ def train_crf(
     """
     captions = read_table(roles / ROLES).to_pylist()
     labels = [[None, *names] for names in role_labels(captions, settings).values()]
-    evidence, swapped = unlearn_motions(_gather(captions, streams, clips))
+    evidence, swapped = unlearn_motions(gather(captions, streams, clips))
     training = evidence.rows("train")
     if len(training) < 2:
         raise SyncapError(
@@ -117,28 +118,6 @@ def train_crf(
 
 def _indices(values: Sequence[object], like: Tensor) -> Tensor:
     return torch.tensor(values, dtype=torch.long, device=like.device)
-
-
-def _gather(captions: list[dict[str, str]], streams: Mapping[str, Path], clips: Path) -> Evidence:
-    actions, objects = FeatureFile(streams["actions"]), FeatureFile(streams["objects"])
-    triples: dict[str, list[Triple]] = {}
-    for row in captions:
-        triples.setdefault(row["clip_id"], []).append(Triple(*map(row.get, Triple._fields)))
-    table = read_table(clips, ["clip_id", "split", "group"]).to_pylist()
-    kept = [row for row in table if row["clip_id"] in actions and row["clip_id"] in objects]
-    ids = [row["clip_id"] for row in kept]
-    motions, detected = (
-        np.array([file.read(clip)[0][0] for clip in ids], np.float32) for file in (actions, objects)
-    )
-    return Evidence(
-        ids=ids,
-        splits=[row["split"] for row in kept],
-        groups=[row["group"] for row in kept],
-        triples=[triples.get(clip, []) for clip in ids],
-        motion_classes=actions.stamp["classes"],
-        motions=motions,
-        objects=detected,
-    )
 
 
 def _write_triples(

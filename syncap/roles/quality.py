@@ -2,69 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from syncap.roles.evidence import Evidence
 from syncap.roles.heads import Triple
-from syncap.storage.digests import stable_number
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What is known of some clips, a row each."""
-
-    ids: list[str]
-    splits: list[str]
-    groups: list[str]
-    triples: list[list[Triple]]
-    """One for each of the clip's captions."""
-    motion_classes: list[str]
-    motions: np.ndarray
-    """M: (clips, motion classes)"""
-    objects: np.ndarray
-    """O: (clips, object classes)"""
-
-    def rows(self, split: str) -> list[int]:
-        """The split's clips that have captions."""
-        return [row for row, name in enumerate(self.splits) if name == split and self.triples[row]]
-
-    def top_motion(self, row: int) -> str:
-        return self.motion_classes[self.motions[row].argmax()]
-
-
-def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
-    """Make M no better on training clips than on validation clips; also give the share changed.
-
-    The motion network has learnt its training clips' verbs, so their M is too good. That share
-    of them gets another training clip's M which closes the gap.
-    """
-    training, validation = evidence.rows("train"), evidence.rows("val")
-    if not training or not validation:
-        return evidence, 0.0
-
-    def agreement(rows: list[int], sources: list[int]) -> float:
-        """The probability that M gives to a caption's verb: steadier than counting its hits."""
-        given = (
-            dict(zip(evidence.motion_classes, m, strict=True)) for m in evidence.motions[sources]
-        )
-        return fmean(
-            fmean(chances.get(triple.predicate or "", 0) for triple in evidence.triples[row])
-            for row, chances in zip(rows, given, strict=True)
-        )
-
-    training.sort(key=lambda row: stable_number("swap", evidence.ids[row]))
-    donors = training[1:] + training[:1]
-    seen, chance = agreement(training, training), agreement(training, donors)
-    unseen = max(agreement(validation, validation), chance)
-    if seen <= unseen:
-        return evidence, 0.0
-    count = round(len(training) * (seen - unseen) / (seen - chance))
-    motions = evidence.motions.copy()
-    motions[training[:count]] = evidence.motions[donors[:count]]
-    return replace(evidence, motions=motions), count / len(training)
 
 
 def quality(evidence: Evidence, predicted: Sequence[Triple]) -> dict[str, Any]:

@@ -27,7 +27,3 @@ class RoleSettings:
         low=2,
         high=20,
     )
-
-    def parts(self) -> tuple[()]:
-        """Nothing pretrained is needed."""
-        return ()

@@ -73,6 +73,11 @@ def test_a_training_clips_triple_never_comes_from_its_own_captions(tmp_path):
         assert (row["object"] == f"thing{number(row['clip_id'])}") == (row["split"] != "train")
 
 
+def test_a_model_copied_without_its_crf_is_refused(tmp_path):
+    with pytest.raises(SyncapError, match="Copy it again"):
+        Crf.load(tmp_path / "crf")
+
+
 def test_one_training_clip_is_refused(tmp_path):
     said = captions(tmp_path, [("train-0", "cat", "eat", "fish")])
     with pytest.raises(SyncapError, match="at least 2 training clips"):
