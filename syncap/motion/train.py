@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from models.tsn import FUSION, SegmentNetwork, consensus, two_streams
+from models.tsn import FUSION, consensus, two_streams
 from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
 from syncap.motion.labels import Labels, read_labels, scored
@@ -65,9 +65,8 @@ def _pretrained(settings: MotionSettings, labels: Labels) -> Tsn:
     try:
         architecture = json.loads((folder / "config.json").read_bytes())["architecture"]
         networks = two_streams(architecture, FIELDS, len(labels.classes), settings.dropout)
-        for network in networks.children():
-            if isinstance(network, SegmentNetwork):
-                network.start_from(weights, labels.prior)
+        for network in networks.values():
+            network.start_from(weights, labels.prior)
     except (KeyError, RuntimeError, ValueError) as error:
         raise SyncapError(
             f"[motion] model: {settings.model} is not a timm ResNet ({error!r:.200}). "

@@ -50,30 +50,19 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
 
 
 class Checkpoint:
-    """The state of one loop, kept in `path`. The loop's own position is any JSON object.
-
-    With `trainable_only`, frozen parameters are left out: the loop rebuilds them itself.
-    """
+    """The state of one loop, kept in `path`. The loop's own position is any JSON object."""
 
     def __init__(
-        self,
-        path: Path,
-        network: nn.Module,
-        optimizer: torch.optim.Optimizer,
-        seconds: float = 60.0,
-        trainable_only: bool = False,
+        self, path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, seconds: float = 60
     ) -> None:
         self.path, self.network, self.optimizer, self.seconds = path, network, optimizer, seconds
-        named = network.named_parameters(remove_duplicate=False)
-        self._skipped = {name for name, p in named if trainable_only and not p.requires_grad}
         self._saved_at = time.monotonic()
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.seconds
 
     def save(self, position: Mapping[str, Any]) -> None:
-        weights = self.network.state_dict().items()
-        tensors = {f"network/{key}": value for key, value in weights if key not in self._skipped}
+        tensors = self.network.state_dict(prefix="network/")
         for index, state in self.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{key}": value for key, value in state.items()}
         write_tensors(tensors, self.path, position=position)
@@ -95,6 +84,6 @@ class Checkpoint:
             else:
                 index, _, key = key.partition("/")
                 states.setdefault(int(index), {})[key] = tensor
-        self.network.load_state_dict(weights, strict=not self._skipped)
+        self.network.load_state_dict(weights)
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": states})
         return facts["position"]

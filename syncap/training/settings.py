@@ -50,6 +50,3 @@ class TrainSettings:
     checkpoint_seconds: float = setting(
         60.0, "The time between checkpoints.", low=0, affects="nothing"
     )
-
-    def parts(self) -> tuple[()]:
-        return ()

@@ -95,8 +95,6 @@ class Validation:
     def _ted(self, written: list[list[str]]) -> float:
         from syncap.metrics.ted import tree_distances
 
-        cut = [tuple(words[: self._model.syntax.max_words]) for words in written]
-        distinct = sorted(set(cut) - {()})
-        trees = dict(zip(distinct, map(str, self._model.parser.parse(distinct)), strict=True))
-        ours = [trees.get(words, "(ROOT)") for words in cut]
+        cut = [words[: self._model.syntax.max_words] for words in written]
+        ours = [str(tree) for tree in self._model.parser.parse(cut)]
         return float(tree_distances(ours, [e.tree for e in self._exemplars]).mean())
