@@ -99,7 +99,7 @@ class Captioner:
         end: float | None = None,
     ) -> str | list[str]:
         """Caption a file, or its part between two times in seconds, once for each exemplar."""
-        if Path(video).is_dir():
+        if Path(video).expanduser().is_dir():
             raise SyncapError(f"{video} is a folder. Use caption_all for a folder's videos.")
         (result,) = self.caption_all(video, like, start=start, end=end)
         if result.error:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
+from syncap.settings.makers import makers_of
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
 from syncap.video.clip import Clip
@@ -12,17 +13,16 @@ from syncap.video.clip import Clip
 Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 
 _CLIPS_AT_ONCE = 16
-_MOTION = {"motion", "actions", "triples"}
-_OBJECTS = {"objects", "regions", "boxes", "triples"}
 
 
 class Streams:
     """The pipeline's own extractors in a chain: frames; flow, then TSN; objects; then the CRF."""
 
-    def __init__(self, folder: Path, recipe: Recipe, names: Sequence[str], device: str) -> None:
+    def __init__(self, folder: Path, recipe: Recipe, names: tuple[str, ...], device: str) -> None:
+        makers = makers_of(names)
         self._extractors: list[Extractor] = []
         self._predictors: list[Callable[[Arrays], Arrays]] = []
-        if "frames" in names:
+        if "frames" in makers:
             if recipe.frames is None:
                 raise SyncapError(
                     f"{folder} was trained on imported features, so it can't know how to make "
@@ -32,17 +32,17 @@ class Streams:
             from syncap.video.frames import frame_extractor
 
             self._extractors.append(frame_extractor(recipe.frames, device))
-        if recipe.flow and _MOTION.intersection(names):
+        if recipe.flow and "motion" in makers:
             from syncap.motion.extract import Tsn
             from syncap.motion.flow import flow_extractor
 
             self._extractors.append(flow_extractor(recipe.flow, device))
             self._predictors.append(Tsn.load(folder / "tsn", device).predict)
-        if recipe.objects and _OBJECTS.intersection(names):
+        if recipe.objects and "objects" in makers:
             from syncap.objects.extract import object_extractor
 
             self._extractors.append(object_extractor(recipe.objects, device))
-        if "triples" in names:
+        if "triples" in makers:
             from syncap.roles.crf import Crf
 
             self._predictors.append(Crf.load(folder / "crf").predict)

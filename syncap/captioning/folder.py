@@ -13,7 +13,7 @@ from syncap.progress import log
 from syncap.settings.fields import values_of
 from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
 from syncap.systems.base import System
-from syncap.systems.registry import SYSTEMS, reference, restore
+from syncap.systems.registry import SYSTEMS, reference, restore, system_class
 
 MODEL = "model.json"
 TRAINING = "training.json"
@@ -44,10 +44,12 @@ class Description:
                 "and a model folder never runs code by itself. If you trust that file, name it: "
                 f"--code path/to/{self.base} (in Python, code=; in a configuration, base =)."
             )
-        system = restore(code or self.base, self.settings)
+        settings = dict(self.settings)
         if code != self.base and code in SYSTEMS:  # Another way to decode brings its own defaults.
-            return replace(system, **values_of(type(system)(), "decoding"))
-        return system
+            for name in SYSTEMS.keys() & {code, self.base}:
+                for key in values_of(system_class(name)(), "decoding"):
+                    settings.pop(key, None)
+        return restore(code or self.base, settings)
 
 
 def package(
@@ -60,8 +62,9 @@ def package(
 ) -> None:
     """Write the model folder. `trained` may be what `train` wrote, or another model folder."""
     if trained:
-        left_out = shutil.ignore_patterns(".*", MODEL, _PARSER, *parts)
-        shutil.copytree(trained, out, ignore=left_out, dirs_exist_ok=True)
+        for path in trained.glob("[!.]*"):
+            if path.name not in (MODEL, _PARSER, *parts):
+                (shutil.copytree if path.is_dir() else shutil.copy2)(path, out / path.name)
     for part, folder in parts.items():
         shutil.copytree(folder, out / part, dirs_exist_ok=True)
     syntax = recipe.syntax
@@ -86,7 +89,7 @@ def describe(folder: Path) -> Description:
     content = _read_json(folder / MODEL)
     try:
         recipe = Recipe.from_values(content["recipe"], str(folder / MODEL))
-        if models := recipe.syntax.models:
+        if (models := recipe.syntax.models) and recipe.syntax.parser == "compact":
             recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
         facts = {key: content[key] for key in ("name", "base", "settings", "imitates", "trained")}
     except KeyError as error:

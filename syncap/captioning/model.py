@@ -1,6 +1,6 @@
 """A system with its weights. Validation, the pipeline and `Captioner` all decode through this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -125,11 +125,9 @@ class Model:
             columns = {"tokens": [e.tokens for e in exemplars], "pos": [e.tags for e in exemplars]}
             wanted = Needs(spelling=needs.spelling, tags=needs.tags)
             sentences = SentenceSet(pa.table(columns), self.vocabulary, wanted)
-        size = max(1, _HYPOTHESES // self.system.beam)
-        captions = []
-        for start in range(0, len(clips), size):
-            rows = np.arange(start, min(start + size, len(clips)))
-            distinct, owners = np.unique(clips[start : start + size], return_inverse=True)
+        captions: dict[int, list[str]] = {}
+        for rows in self._batches([len(e.tokens) for e in exemplars] or [0] * len(clips)):
+            distinct, owners = np.unique([clips[row] for row in rows], return_inverse=True)
             arrays = [read(clip) for clip in distinct.tolist()]
             self.check_widths(arrays[0])
             batch = Batch(
@@ -137,9 +135,19 @@ class Model:
                 to_device(owners, self.device),
                 exemplars=sentences.take(rows, self.device) if sentences else None,
             )
+            forms = [exemplars[row] for row in rows] if exemplars else []
             with torch.no_grad():
-                captions += self.system.decode(self, batch, exemplars[start : start + size])
-        return captions
+                written = self.system.decode(self, batch, forms)
+            captions.update(zip(rows.tolist(), written, strict=True))
+        return [captions[row] for row in range(len(clips))]
+
+    def _batches(self, exemplar_lengths: Sequence[int]) -> Iterator[np.ndarray]:
+        """Row numbers. A batch's rows may all write equally many words, so none sways another."""
+        size = max(1, _HYPOTHESES // self.system.beam)
+        limits = np.maximum(exemplar_lengths, self.system.max_words)
+        for limit in np.unique(limits):
+            rows = np.flatnonzero(limits == limit)
+            yield from np.split(rows, range(size, len(rows), size))
 
     def check_widths(self, arrays: Arrays) -> None:
         for name, (_, width) in self.shapes.items():

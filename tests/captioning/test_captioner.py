@@ -87,6 +87,13 @@ def test_a_time_range_is_captioned_alone(plain, tmp_path):
         captioner.caption(video, start=2, end=1)
 
 
+def test_a_folder_is_refused_as_one_video(toy, plain, monkeypatch):
+    captioner = Captioner.load(plain, "cpu", code=EXAMPLE)
+    monkeypatch.setenv("HOME", str(toy.root))
+    with pytest.raises(SyncapError, match="caption_all"):
+        captioner.caption("~/videos")
+
+
 def test_no_exemplar_means_a_typical_caption_and_a_wordless_one_is_refused(toy, scvc):
     captioner, video = Captioner.load(scvc, "cpu"), toy.videos["cat"]
     assert captioner.default_exemplar == "the small cat is running away"

@@ -1,15 +1,21 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.interface import END
 from syncap.captioning import generate
-from syncap.captioning.folder import describe, find_model
-from syncap.captioning.model import Model
+from syncap.captioning.folder import describe, find_model, package
+from syncap.captioning.model import Exemplar, Model
+from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
 from syncap.storage.features import FeatureFile, FeatureWriter
+from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.exemplar_only import ExemplarOnly
+from syncap.systems.gfn import Gfn
+from syncap.training.streams import ClipFeatures
 from tests.training.factories import EXAMPLE, Toy, mean_pool
 
 
@@ -66,6 +72,33 @@ def test_clips_without_features_are_left_out_and_other_widths_are_refused(toy, t
     toy.streams = {"frames": tmp_path / "5.h5"}
     with pytest.raises(SyncapError, match="width 6, and these have 5"):
         toy.outputs(model, system, tmp_path / "b")
+
+
+def test_a_long_exemplar_lifts_max_words_for_its_own_caption_alone(toy):
+    system = Gfn(width=8, max_words=2)
+    features = ClipFeatures(toy.streams, system.reads())
+    model = Model.build(toy.vocabulary, system, SyntaxSettings(), "cpu", features.shapes)
+    model.network.output[1].bias.data[END] = -99
+    exemplars = [Exemplar(["cat"] * length, ["NN"] * length) for length in (9, 1, 4, 1)]
+    written = model.write(features.__getitem__, ["test-0"] * 4, exemplars)
+    assert list(map(len, written)) == [9, 2, 4, 2]
+
+
+def test_learnt_files_travel_whatever_their_names(tmp_path):
+    trained, out = tmp_path / "trained", tmp_path / "model"
+    (trained / "learnt").mkdir(parents=True)
+    out.mkdir()
+    for name in ("learnt/model.json", "learnt/parser", ".manifest.json"):
+        (trained / name).write_text("{}")
+    package(trained, "toy", mean_pool(), Recipe(None, None, None, SyntaxSettings()), {}, out)
+    assert {path.name for path in out.iterdir()} == {"learnt", "model.json"}
+    assert {path.name for path in (out / "learnt").iterdir()} == {"model.json", "parser"}
+
+
+def test_stanzas_models_are_sought_where_the_configuration_named_them(tmp_path):
+    recipe = Recipe(None, None, None, SyntaxSettings("stanza", models=Path("data/stanza")))
+    package(None, "toy", ExemplarOnly(), recipe, {}, tmp_path)
+    assert describe(tmp_path).recipe == recipe
 
 
 def edited(model, **changes):

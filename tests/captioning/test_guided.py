@@ -96,3 +96,8 @@ def test_a_guided_caption_is_the_exemplar_with_the_clips_animal(toy, tmp_path):
 def test_an_scvc_folder_is_guided_with_the_guided_systems_own_beam(toy, tmp_path):
     model = toy.model(Scvc(width=8), tmp_path, epochs=1)
     assert describe(model).system("scvc_guided") == ScvcGuided(width=8)
+
+
+def test_a_guided_folder_can_be_decoded_as_plain_scvc(toy, tmp_path):
+    model = toy.model(ScvcGuided(width=8, tag_weight=3), tmp_path, epochs=1)
+    assert describe(model).system("scvc") == Scvc(width=8)
