@@ -24,6 +24,7 @@ from benchmarks.paced import Paced
 from models import layers
 from models.interface import Batch, Sentences, Sizes, Spelling, Stream
 from models.search import greedy
+from syncap.captioning.model import HYPOTHESES
 from syncap.compute import mixed_precision
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
@@ -84,7 +85,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
             baseline_amount=len(few.clips),
         )
 
-    requests = [batch(16, DRAWS) for _ in range(2 if size == "small" else 10)]
+    requests = [batch(HYPOTHESES // DRAWS, DRAWS) for _ in range(1 if size == "small" else 8)]
     unshared = _padded(requests[0])
     yield Case(
         "SCVC greedy decoding",

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from models.interface import Tensors
 from models.layers import real_steps, stack_rows
+from models.linear import Linear, linear, plain_inference
 
 MASKED = -1e4
 """The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
+_KERNEL_ROWS = 32
+"""A job with fewer rows is over before numba has loaded."""
 
 
 class Memory(NamedTuple):
@@ -55,7 +57,7 @@ class Attention(nn.Module):
 
     def __init__(self, query_width: int, value_width: int, width: int) -> None:
         super().__init__()
-        self.query = nn.Linear(query_width, width, bias=False)
+        self.query = Linear(query_width, width, bias=False)
         self.key = nn.Linear(value_width, width)
         self.score = nn.Parameter(torch.empty(width).uniform_(-(width**-0.5), width**-0.5))
 
@@ -65,10 +67,16 @@ class Attention(nn.Module):
 
     def remember_with(self, values: Tensor, bias: Tensor) -> Memory:
         """As `remember`, given the bias (rows, steps) of each step's score."""
-        return Memory(values, F.linear(values, 2 * self.key.weight, 2 * self.key.bias), bias)
+        return Memory(values, linear(values, 2 * self.key.weight, 2 * self.key.bias), bias)
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """From `query` (rows, query width), the summary (rows, value width)."""
-        hidden = memory.keys.add(self.query(query).unsqueeze(1), alpha=2).sigmoid_()
+        query = self.query(query)
+        if len(query) >= _KERNEL_ROWS and plain_inference(query, memory.values):
+            from models.attention_kernel import summaries
+
+            arrays = (x.detach().contiguous().numpy() for x in (query, *memory, self.score))
+            return torch.from_numpy(summaries(*arrays, MASKED))
+        hidden = memory.keys.add(query.unsqueeze(1), alpha=2).sigmoid_()
         weights = memory.bias.add(hidden @ self.score, alpha=2).softmax(1)
         return torch.bmm(weights.unsqueeze(1), memory.values).squeeze(1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from models.interface import Batch, Network, Tensors
+from models.layers import joined, part
 
 
 class Ensemble(Network):
@@ -28,7 +29,7 @@ class Ensemble(Network):
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         steps = [
-            member.step(words, _part(context, number), _part(state, number))
+            member.step(words, part(context, str(number)), part(state, str(number)))
             for number, member in enumerate(self.networks)
         ]
         logits, states = zip(*steps, strict=True)
@@ -39,9 +40,4 @@ class Ensemble(Network):
 
 
 def _joined(parts: Sequence[Tensors]) -> Tensors:
-    return {f"{at}/{name}": value for at, part in enumerate(parts) for name, value in part.items()}
-
-
-def _part(joined: Tensors, number: int) -> Tensors:
-    prefix = f"{number}/"
-    return {name[len(prefix) :]: value for name, value in joined.items() if name.startswith(prefix)}
+    return joined({str(number): own for number, own in enumerate(parts)})

@@ -109,3 +109,9 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         """From the previous words (rows,), give logits (rows, vocabulary) and the next state."""
+
+    def greedy_step(
+        self, words: Tensor, context: Tensors, state: Tensors
+    ) -> tuple[Tensor, Tensors]:
+        """As `step`, but only the special ids' logits and the largest other one need be exact."""
+        return self.step(words, context, state)

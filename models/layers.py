@@ -1,16 +1,17 @@
 """What the networks share: feature projection, teacher forcing and the sentence loss."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from models.interface import END, PAD, START, Tensors
+from models.linear import ROW_UNIT, Linear
 
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""
-_LENGTH_GROUPS = 4
+_LEAST_GROUPS, _GROUP_ROWS = 4, 96
 _LOSS_CHUNK = 384
 """Words scored at once on a CPU: larger logits get fresh pages from the system at every step."""
 
@@ -38,14 +39,25 @@ def take(tensors: Tensors, rows: Tensor | slice) -> Tensors:
     return {name: tensor.index_select(0, rows) for name, tensor in tensors.items()}
 
 
+def joined(parts: Mapping[str, Tensors]) -> Tensors:
+    """The tensors of several named parts, as one context or state."""
+    return {f"{owner}/{name}": x for owner, own in parts.items() for name, x in own.items()}
+
+
+def part(tensors: Tensors, owner: str) -> Tensors:
+    """One part of what `joined` gave."""
+    prefix = f"{owner}/"
+    return {name.removeprefix(prefix): x for name, x in tensors.items() if name.startswith(prefix)}
+
+
 def stack_rows(parts: Sequence[Tensor], fill: float = 0, steps: int = 0) -> Tensor:
     """The rows of all `parts`, with their second dimension filled to the longest, or to `steps`."""
     if parts[0].dim() == 1:
         return torch.cat(list(parts))
-    steps = max(steps, *(part.shape[1] for part in parts))
+    steps = max(steps, *(rows.shape[1] for rows in parts))
     inner = (0, 0) * (parts[0].dim() - 2)
     return torch.cat(
-        [F.pad(part, (*inner, 0, steps - part.shape[1]), value=fill) for part in parts]
+        [F.pad(rows, (*inner, 0, steps - rows.shape[1]), value=fill) for rows in parts]
     )
 
 
@@ -76,7 +88,8 @@ def longest_first(lengths: Tensor, steps: int) -> tuple[Tensor, list[int]]:
     order = lengths.argsort(descending=True, stable=True)
     if not skips_padding(lengths):
         return order, [len(order)] * steps
-    return order, [count for count in real_steps(lengths, steps).sum(0).tolist() if count]
+    counts = real_steps(lengths, steps).sum(0).tolist()
+    return order, [min(count + -count % ROW_UNIT, len(order)) for count in counts if count]
 
 
 def unroll(
@@ -116,7 +129,7 @@ def run_lstm(lstm: nn.LSTM, inputs: Tensor, lengths: Tensor) -> Tensor:
     if not skips_padding(inputs):
         return lstm(inputs)[0]
     order = lengths.argsort(descending=True, stable=True)
-    sizes = [len(group) for group in order.chunk(_LENGTH_GROUPS)]
+    sizes = [len(group) for group in order.chunk(max(_LEAST_GROUPS, len(order) // _GROUP_ROWS))]
     groups = zip(inputs.index_select(0, order).split(sizes), order.split(sizes), strict=True)
     states = [lstm(group[:, : max(1, int(lengths[rows[0]]))])[0] for group, rows in groups]
     return stack_rows(states, steps=inputs.shape[1]).index_select(0, order.argsort())
@@ -128,7 +141,7 @@ class FeatureProjection(nn.Module):
     def __init__(self, features: int, width: int, dropout: float) -> None:
         super().__init__()
         self.dropout = nn.Dropout(dropout)
-        self.linear = nn.Linear(features, width)
+        self.linear = Linear(features, width)
 
     def forward(self, values: Tensor) -> Tensor:
         """(..., features) to (..., width)."""

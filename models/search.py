@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from models.interface import END, PAD, START, UNKNOWN, Batch, Network, Tensors
-from models.layers import take
+from models.layers import Advance, take
+from models.linear import fixed_weights
 
 MAX_WORDS = 32
 _BLOCK = 64
@@ -85,10 +86,10 @@ def likeliest(logits: Tensor) -> Tensor:
     return candidates.gather(1, logits.gather(1, candidates).argmax(1, keepdim=True))[:, 0]
 
 
-@torch.no_grad()
+@fixed_weights()
 def greedy(network: Network, batch: Batch, max_words: int = MAX_WORDS) -> Decoded:
     """The likeliest word at each step."""
-    return _write(network, batch, max_words, lambda logits, _: likeliest(logits))
+    return _write(network, network.greedy_step, batch, max_words, lambda x, _: likeliest(x))
 
 
 def sample(
@@ -114,13 +115,17 @@ def sample(
         owners.append(rows)
         return words[:, 0]
 
-    decoded = _write(network, batch, max_words, draw)
+    decoded = _write(network, network.step, batch, max_words, draw)
     totals = terms[0].new_zeros(len(batch.clips))
     return decoded, totals.index_add(0, torch.cat(owners), torch.cat(terms))
 
 
 def _write(
-    network: Network, batch: Batch, max_words: int, choose: Callable[[Tensor, Tensor], Tensor]
+    network: Network,
+    step: Advance,
+    batch: Batch,
+    max_words: int,
+    choose: Callable[[Tensor, Tensor], Tensor],
 ) -> Decoded:
     """One caption a row. `choose` gets the logits of the unfinished rows, and which those are."""
     context, state = network.begin(batch)
@@ -128,7 +133,7 @@ def _write(
     written = rows.new_full((len(rows), max_words), PAD)
     words = torch.full_like(rows, START)
     for position in range(max_words):
-        logits, state = network.step(words, context, state)
+        logits, state = step(words, context, state)
         words = choose(forbid(logits, may_end=position > 0), rows)
         going = (words != END).nonzero()[:, 0]
         if len(going) == 0:
@@ -140,7 +145,7 @@ def _write(
     return Decoded(written, (written != PAD).sum(1))
 
 
-@torch.no_grad()
+@fixed_weights()
 def beam_search(
     network: Network,
     batch: Batch,

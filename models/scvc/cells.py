@@ -12,7 +12,7 @@ from models.linear import Linear
 
 def cln(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
     """Eq. 5, conditional layer normalisation, given f_γ(a) and f_β(a)."""
-    return gamma * F.layer_norm(x, x.shape[1:]) + beta
+    return beta.addcmul(gamma, F.layer_norm(x, x.shape[1:]))
 
 
 class Modulation(nn.Module):

@@ -9,7 +9,17 @@ from torch import Tensor, nn
 
 from models.attention import Memory, padding_bias
 from models.interface import START, Batch, Network, Sizes, Stream, Tensors
-from models.layers import longest_first, sentence_loss, stack_rows, take, teacher_forcing
+from models.layers import (
+    joined,
+    longest_first,
+    part,
+    sentence_loss,
+    stack_rows,
+    take,
+    teacher_forcing,
+)
+from models.linear import fixed_weights
+from models.screening import screened
 from models.scvc.cells import ConditionedLayer
 from models.scvc.encoders import SentenceEncoder, SyntaxEncoder, VideoEncoder
 from models.scvc.syntax_decoder import SyntaxDecoder
@@ -82,12 +92,14 @@ class Scvc(Network):
         return self._begin(syntax, self._videos(batch))
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        hidden = self.embedding(words)
-        following: Tensors = {}
-        for name, layer in self._layers():
-            hidden, own = layer.step(hidden, _part(context, name), _part(state, name))
-            following |= _prefixed(own, name)
-        return self.output(hidden), following
+        hidden, state = self._advance(words, context, state)
+        return self.output(hidden), state
+
+    def greedy_step(
+        self, words: Tensor, context: Tensors, state: Tensors
+    ) -> tuple[Tensor, Tensors]:
+        hidden, state = self._advance(words, context, state)
+        return screened(self.output, hidden), state
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """The terms of Eq. 11, as `syn_vc`, `sem_vc` and so on, each averaged over the rows.
@@ -152,9 +164,14 @@ class Scvc(Network):
         free = design.exemplar_loss and epoch >= self.turning_epoch
         return [_VC] + [_CC, _EE] * design.sentence_loss + [_VE] * free
 
-    def _layers(self) -> list[tuple[str, ConditionedLayer]]:
+    def _advance(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
+        """The top layer's next hidden vector (rows, width), and the next state."""
         layers = [("syn", self.syn), ("sem", self.sem)]
-        return layers[::-1] if self.design.semantics_first else layers
+        hidden = self.embedding(words)
+        following = {}
+        for name, layer in layers[::-1] if self.design.semantics_first else layers:
+            hidden, following[name] = layer.step(hidden, part(context, name), part(state, name))
+        return hidden, joined(following)
 
     def _logits(self, hidden: Tensor) -> Tensor:
         return self.output(self.dropout(hidden))
@@ -169,10 +186,9 @@ class Scvc(Network):
 
     def _begin(self, syntax: Memory, meaning: Memory) -> tuple[Tensors, Tensors]:
         (syn, syn_state), (sem, sem_state) = self.syn.begin(syntax), self.sem.begin(meaning)
-        context = _prefixed(syn, "syn") | _prefixed(sem, "sem")
-        return context, _prefixed(syn_state, "syn") | _prefixed(sem_state, "sem")
+        return joined({"syn": syn, "sem": sem}), joined({"syn": syn_state, "sem": sem_state})
 
-    @torch.no_grad()
+    @fixed_weights()
     def _own_words(self, syntax: Memory, videos: Memory, steps: int) -> Tensor:
         """Eq. 10's inputs (rows, steps): START, then greedy words, as many as the exemplar has."""
         lengths = (syntax.bias == 0).sum(1)
@@ -180,17 +196,8 @@ class Scvc(Network):
         context, state = self._begin(syntax.take(order), videos.take(order))
         words = lengths.new_full((steps, len(order)), START)
         for position, count in enumerate(counts[1:]):
-            if count < len(state["syn.h"]):
+            if count < len(state["syn/h"]):
                 context, state = take(context, slice(count)), take(state, slice(count))
-            logits, state = self.step(words[position, :count], context, state)
+            logits, state = self.greedy_step(words[position, :count], context, state)
             words[position + 1, :count] = likeliest(forbid(logits, may_end=False))
         return words.T[order.argsort()]
-
-
-def _prefixed(tensors: Tensors, layer: str) -> Tensors:
-    return {f"{layer}.{name}": tensor for name, tensor in tensors.items()}
-
-
-def _part(tensors: Tensors, layer: str) -> Tensors:
-    prefix = f"{layer}."
-    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}

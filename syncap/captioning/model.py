@@ -26,7 +26,7 @@ from syncap.words.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from syncap.syntax.parsers import Parser
 
-_HYPOTHESES = 512
+HYPOTHESES = 512
 """Rows times the beam's width in one batch."""
 
 
@@ -143,7 +143,7 @@ class Model:
 
     def _batches(self, exemplar_lengths: Sequence[int]) -> Iterator[np.ndarray]:
         """Row numbers. A batch's rows may all write equally many words, so none sways another."""
-        size = max(1, _HYPOTHESES // self.system.beam)
+        size = max(1, HYPOTHESES // self.system.beam)
         limits = np.maximum(exemplar_lengths, self.system.max_words)
         for limit in np.unique(limits):
             rows = np.flatnonzero(limits == limit)

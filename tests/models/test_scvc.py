@@ -1,10 +1,11 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import torch
 
 from models import layers
-from models.interface import UNKNOWN, Batch, Sentences, Spelling, Stream
+from models.interface import END, UNKNOWN, Batch, Sentences, Spelling, Stream
 from models.search import beam_search, greedy
 from syncap.systems.scvc import Scvc
 from tests.models import plain_scvc
@@ -23,11 +24,11 @@ VARIANTS = {
 }
 
 
-def make_network(width=8, **settings):
+def make_network(width=8, sizes=SIZES, **settings):
     torch.manual_seed(0)
-    vocabulary = SimpleNamespace(vectors=torch.randn(SIZES.words, SIZES.vector_width).numpy())
+    vocabulary = SimpleNamespace(vectors=torch.randn(sizes.words, sizes.vector_width).numpy())
     system = Scvc(width=width, dropout=0, **settings)
-    return system.build(SIZES, vocabulary, None)
+    return system.build(sizes, vocabulary, None)
 
 
 def in_double(batch):
@@ -43,6 +44,7 @@ def gradients(network, terms):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_losses_and_gradients_equal_the_plain_equations(variant, monkeypatch):
     network, batch = make_network(**VARIANTS[variant]).double(), in_double(random_batch(4))
+    monkeypatch.setattr(layers, "ROW_UNIT", 2)
     expected = plain_scvc.losses(network, batch)
     expected_gradients = gradients(network, expected)
     for as_on_a_cpu in (True, False):
@@ -80,6 +82,15 @@ def test_padding_changes_nothing():
 def test_a_beam_of_one_equals_greedy():
     network, batch = make_network(), random_batch()
     assert beam_search(network, batch, 1, 8).best().lists() == greedy(network, batch, 8).lists()
+
+
+def test_fast_greedy_decoding_equals_the_plain_one():
+    sizes = replace(SIZES, words=3000)
+    network, batch = make_network(16, sizes).eval(), random_batch(70, sizes=sizes)
+    network.output.bias.data.zero_()[END] = 1.5
+    fast = greedy(network, batch, 8).lists()
+    assert len({len(words) for words in fast}) > 1
+    assert fast == greedy(network.double(), in_double(batch), 8).lists()
 
 
 def test_the_exemplar_loss_waits_for_its_warm_up():
