@@ -166,3 +166,31 @@ def test_a_file_managers_copy_is_not_counted_twice(tmp_path, copy):
     write_csv(tmp_path / "a.csv", [("a", "x")])
     with pytest.raises(SyncapError, match="two copies"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "video,caption,notes\na,x,seen\nb,one, two\n",
+        "video,caption,split,Caption 2,group\na,x\nb,x,train,one, two\n",
+        "video,caption 1,caption 2,caption 3\na,x\nb,one, two, three\n",
+    ],
+)
+def test_an_unquoted_comma_is_not_lost_in_a_row_that_omits_its_last_cell(tmp_path, text):
+    with pytest.raises(SyncapError, match="row 3: a comma ends the caption 'one'"):
+        table(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'video,caption,notes\na,"one", two\n',
+        "video,caption,notes\na,one,two\n",
+        "video,caption,notes\na,one, two\nb, x, seen\n",
+        "video,caption,split\na,one, train\n",
+        "video,caption,rating\na,one, 5\n",
+        "caption,notes,video\none, two, a\n",
+    ],
+)
+def test_a_space_after_a_separator_is_no_cut_caption(tmp_path, text):
+    assert texts(table(tmp_path, text).captions)["a"] == ["one"]

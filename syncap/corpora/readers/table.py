@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from syncap.corpora.annotations import Annotations, Entry, split_named
 from syncap.corpora.cells import TABLE_SUFFIXES
+from syncap.corpora.commas import uncut_rows
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import Sheet, has_columns, is_note, read_sheet
 from syncap.corpora.source import Source, splits_by_name
@@ -104,7 +105,8 @@ def _mentions(
     if unused:
         notes.append(f"Columns of {source.path.name} that are not used: {', '.join(unused)}.")
     found: dict[tuple[str, ...], _Mention] = {}
-    for number, cells in sheet.rows:
+    checked = [column for column in keys[:4] if column is not None]
+    for number, cells in uncut_rows(sheet, texts, checked):
         key = tuple(["" if column is None else cells[column] for column in keys])
         captions = [cells[column] for column in texts if cells[column]]
         if nested := next(filter(_NESTED.fullmatch, captions), None):
