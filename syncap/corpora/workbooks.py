@@ -57,6 +57,8 @@ def _shown(cell: Any) -> Any:
     if isinstance(value, datetime.timedelta) and ("s" not in form or value.days > 0):
         hours, minutes = divmod(int(value.total_seconds()) // 60, 60)
         return f"{hours}:{minutes:02}"  # Excel shows a typed `25:30` as 25:30:00.
+    if isinstance(value, datetime.timedelta) and not value.days:
+        return str(value)
     return value
 
 

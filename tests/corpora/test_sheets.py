@@ -149,6 +149,11 @@ def test_what_excel_makes_of_a_typed_date_or_of_minutes_past_23_is_undone(tmp_pa
         seconds("25:30:00")
 
 
+def test_a_workbooks_duration_keeps_its_hours(tmp_path):
+    rows = [["video", "caption"], ["a", datetime.timedelta(hours=1, minutes=23)]]
+    assert cells(workbook(tmp_path / "a.xlsx", data=rows)) == [["a", "1:23:00"]]
+
+
 def test_an_unquoted_comma_is_not_lost_in_an_empty_last_column(tmp_path):
     text = "video,caption,notes\na,one, two,\nb,x,seen"
     with pytest.raises(SyncapError, match="row 2 has more cells"):

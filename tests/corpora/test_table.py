@@ -127,9 +127,10 @@ def test_frame_numbers_may_stand_beside_seconds(tmp_path):
     assert by_clip(corpus, "start") == {"a@1-2": 1}
 
 
+@pytest.mark.parametrize("start", ["00:00:00", "45", "0:45.5"])
 @pytest.mark.parametrize(("end", "noted"), [("01:23:00", True), ("01:23:01", False)])
-def test_times_that_a_spreadsheet_may_have_made_hours_are_noted(tmp_path, end, noted):
-    corpus = table(tmp_path, f"video,caption,start,end\na,x,00:00:00,{end}\n")
+def test_times_that_a_spreadsheet_may_have_made_hours_are_noted(tmp_path, start, end, noted):
+    corpus = table(tmp_path, f"video,caption,start,end\na,x,{start},{end}\n")
     assert any("ends in :00" in note for note in corpus.notes) == noted
 
 

@@ -72,6 +72,13 @@ def test_a_full_disk_stops_with_a_sentence_and_the_run_goes_on_later(fresh, long
     assert fresh.results() == longer
 
 
+def test_minutes_that_a_spreadsheet_made_hours_are_named_as_the_cause(fresh):
+    (fresh.folder / "captions.csv").write_text("video,caption,start\nclip0,a cat,01:23:00\n")
+    status, printed = fresh.luigi("ExtractFrames")
+    assert status != 0
+    assert "A spreadsheet makes that of a typed 1:23" in printed
+
+
 def test_a_damaged_artifact_is_named_with_its_remedy(finished, unbroken):
     (table,) = finished.folder.glob("data/cache/ParseCaptions/*/captions.parquet")
     table.write_bytes(table.read_bytes()[::-1])

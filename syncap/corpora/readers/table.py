@@ -31,7 +31,6 @@ _NAMES = {
 _OTHER_UNIT = re.compile(
     r"(start|end)[\W_]*(time)?[\W_]*(ms|msec|milliseconds|frames?|min|minutes)\W*", re.IGNORECASE
 )
-_WHOLE_MINUTES = re.compile(r"\d+:\d\d:00")
 _NESTED = re.compile(r"""[\[{]+['"].*[\]}]""", re.DOTALL)
 
 
@@ -120,11 +119,11 @@ def _mentions(
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
             found[key] = _Mention(f"{source.path}, row {number}", key, file_split, [])
         found[key].captions.extend(captions or [""])
-    times = [cell for key in found for cell in key[2:4] if cell.strip("0:")]
-    if times and all(map(_WHOLE_MINUTES.fullmatch, times)):
+    times = [t for key in found for t in key[2:4] if t.count(":") == 2 and t.strip("0:")]
+    if times and all(time.endswith(":00") for time in times):
         notes.append(
-            f"Every time in {source.path.name} ends in :00, as {times[0]} does, and is read as "
-            "hours:minutes:00. If a spreadsheet made them of minutes:seconds, write seconds."
+            f"Every time with hours in {source.path.name} ends in :00, as {times[0]} does. If a "
+            "spreadsheet made them of minutes:seconds, they are 60 times too late: write seconds."
         )
     return list(found.values())
 
