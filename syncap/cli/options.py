@@ -17,13 +17,13 @@ def add_yes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--yes", action="store_true", help="delete without asking")
 
 
-def delete_listed(artifacts: list[Path], agreed: bool) -> None:
-    """List artifacts, then delete them if the user agrees."""
+def delete_listed(artifacts: list[Path], agreed: bool) -> bool:
+    """List artifacts, and delete them if the user agrees. Says whether the user did."""
     from rich.filesize import decimal
 
     if not artifacts:
         print("Nothing to delete.")
-        return
+        return agreed
     sizes = [size_of(path) + size_of(scratch(path)) for path in artifacts]
     for path, size in zip(artifacts, sizes, strict=True):
         print(f"{decimal(size):>10}  {path}  {read_manifest(path).get('label', 'unfinished')}")
@@ -32,5 +32,6 @@ def delete_listed(artifacts: list[Path], agreed: bool) -> None:
         for path in reversed(artifacts):
             remove(path)
         print(f"Deleted {total}.")
-    else:
-        print(f"Nothing was deleted. Add --yes to delete these {total}.")
+        return True
+    print(f"Nothing was deleted. Add --yes to delete these {total}.")
+    return False

@@ -4,7 +4,7 @@ import argparse
 
 from syncap.cli.options import add_config, add_yes, delete_listed
 from syncap.plan.graph import Plan
-from syncap.plan.removal import to_redo
+from syncap.plan.removal import forbid_copying, steps_of, to_redo
 from syncap.plan.step import VERSIONS
 from syncap.settings.load import load_settings
 
@@ -19,4 +19,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     plan = Plan(load_settings(args.config), args.system)
-    delete_listed(to_redo(plan, args.stage, args.system), args.yes)
+    steps = steps_of(plan, args.stage, args.system)
+    if delete_listed(to_redo(plan, steps), args.yes):
+        forbid_copying(steps)

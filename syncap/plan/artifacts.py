@@ -20,6 +20,8 @@ from syncap.storage.provenance import made_by, read_stamp, stamp
 from syncap.storage.room import needing_room
 
 MANIFEST = "artifact.json"
+AFRESH = "afresh"
+"""A file that `syncap redo` leaves in a step's scratch folder: the step may copy no rows."""
 
 Builder = Callable[[Path, Path], None]
 """Fills its first folder. The second outlives a crash, for checkpoints."""

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from syncap.plan.artifacts import read_manifest, scratch
+from syncap.plan.artifacts import AFRESH, read_manifest, scratch
 from syncap.plan.step import Step
 
 
 def reason(step: Step) -> str:
     """A phrase on what makes an unfinished step necessary."""
+    if (scratch(step.path) / AFRESH).exists():
+        return "asked for by `syncap redo`"
     if scratch(step.path).exists():
         return "begun and not finished"
     manifests = [read_manifest(path) for path in step.path.parent.glob("[!.]*")]

@@ -4,38 +4,42 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from syncap.plan.artifacts import lock, scratch
+from syncap.plan.artifacts import AFRESH, lock, scratch
 from syncap.plan.goals import goals
 from syncap.plan.graph import Plan
 from syncap.plan.record import RECORD, RunRecord
-from syncap.plan.step import VERSIONS, walk
+from syncap.plan.step import VERSIONS, Step, walk
 
-_REUSING = (
-    "ExtractFrames",
-    "ExtractFlow",
-    "ExtractObjects",
-    "ParseCaptions",
-    "ParseExemplars",
-    "ParseOutputs",
-    "TrainMotion",
-    "ExtractMotion",
-)
+_PARSING = ("ParseCaptions", "ParseExemplars", "ParseOutputs")
+_REUSING = ("ExtractFrames", "ExtractFlow", "ExtractObjects", "TrainMotion", "ExtractMotion")
 
 
-def to_redo(plan: Plan, stage: str, system: str) -> list[Path]:
-    """A stage's artifacts, those that it would copy rows from, and those of all that follows."""
+def steps_of(plan: Plan, stage: str, system: str) -> list[Step]:
+    """A stage's steps, for one system or for all: shards and the second parser's too."""
     wanted = goals(plan, stage, system)
-    if stage == "Train":
-        wanted = [step for step in walk(wanted) if step.stage == stage]
-    chosen = {step.fingerprint for step in wanted}
+    ends = [plan.systems[system].evaluate] if system else [*plan.steps, *wanted]
+    return [step for step in walk(ends) if step.stage == stage]
+
+
+def to_redo(plan: Plan, steps: list[Step]) -> list[Path]:
+    """The steps' artifacts, those that they would copy from, and those of all that follows."""
+    chosen = {step.fingerprint for step in steps}
     paths = []
-    for step in walk([*plan.steps, *wanted]):
+    for step in walk([*plan.steps, *steps]):
         if step.fingerprint in chosen or any(n.fingerprint in chosen for n in step.needs):
             chosen.add(step.fingerprint)
-            paths += [step.path, *(shard.path for shard in step.shards)]
-            if step.stage == stage and stage in _REUSING and not system:
-                paths += step.relatives()
+            paths.append(step.path)
+    for step in {step.family: step for step in steps if step.stage in _REUSING}.values():
+        paths += step.relatives()
     return [path for path in dict.fromkeys(paths) if path.exists() or scratch(path).exists()]
+
+
+def forbid_copying(steps: list[Step]) -> None:
+    """Parsing copies trees from other stages' tables, which a redo must leave in place."""
+    for step in steps:
+        if step.stage in _PARSING:
+            scratch(step.path).mkdir(parents=True, exist_ok=True)
+            (scratch(step.path) / AFRESH).touch()
 
 
 def unused(root: Path) -> list[Path]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from syncap.plan.artifacts import MANIFEST, damaged, read_manifest
+from syncap.plan.artifacts import AFRESH, damaged, read_manifest, scratch
 from syncap.plan.graph import Plan
 from syncap.plan.step import Step
 
@@ -26,6 +26,8 @@ def older_shards(plan: Plan, shard: Step) -> list[Path]:
 
 def parsed_before(plan: Plan, step: Step) -> list[Path]:
     """Tables by the same parser: the run's captions and exemplars, and this stage's latest."""
+    if (scratch(step.path) / AFRESH).exists():
+        return []
     own = [s for s in (plan.captions, plan.exemplars) if s.settings == step.settings and s.done()]
     latest = sorted(step.relatives(), key=lambda path: read_manifest(path).get("finished", 0))[-1:]
     folders = _whole(plan, [*(other.path for other in own), *latest])
@@ -38,18 +40,13 @@ def unless_made(plan: Plan, step: Step, key: str, out: Path, make: Callable[[], 
     A fingerprint changes whenever an input's does. `key` is a digest of what the step really
     reads, which is known only once its inputs exist.
     """
-    same = [
-        path for path in step.relatives() if (path / _KEY).is_file() and content_key(path) == key
-    ]
+    keys = (path / _KEY for path in step.relatives())
+    same = [file.parent for file in keys if file.is_file() and file.read_bytes() == key.encode()]
     if found := _whole(plan, same[:1]):
-        shutil.copytree(found[0], out, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True)
+        shutil.copytree(found[0], out, dirs_exist_ok=True)
     else:
         make()
         (out / _KEY).write_text(key)
-
-
-def content_key(artifact: Path) -> str:
-    return (artifact / _KEY).read_text(errors="replace")
 
 
 def _whole(plan: Plan, artifacts: list[Path]) -> list[Path]:

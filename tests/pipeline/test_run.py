@@ -149,6 +149,31 @@ def test_redo_of_frames_decodes_every_clip_again(finished, decoded):
     assert len(decoded) == 13
 
 
+def test_redo_of_a_parse_copies_no_tree_back(finished, monkeypatch):
+    """The outputs of `exemplar_only` are exemplars, whose trees another stage holds."""
+    from syncap.syntax.parsers import Parser
+
+    parsed, real = set(), Parser.parse
+
+    def spying(parser, sentences):
+        parsed.update(map(tuple, sentences))
+        return real(parser, sentences)
+
+    monkeypatch.setattr(Parser, "parse", spying)
+    finished.syncap("redo", "ParseOutputs", "--system", "exemplar_only", "--yes")
+    assert finished.build("ParseOutputs", system="exemplar_only") == {"ParseOutputs"}
+    outputs = pd.read_parquet(finished.run / "outputs" / "exemplar_only.parquet")
+    assert parsed == {*map(tuple, outputs.tokens)}
+    assert not [*finished.folder.glob("data/cache/*/.work-*")]
+
+
+def test_redo_of_a_parse_takes_the_second_parsers_trees_too(finished):
+    finished.edit("[run]", "[run]\nsecond_parser = yes")
+    finished.build("Evaluate", system="exemplar_only")
+    finished.syncap("redo", "ParseExemplars", "--yes")
+    assert "ParseExemplars" not in {path.parent.name for path in finished.artifacts()}
+
+
 def test_redo_of_a_stage_that_the_run_lacks_deletes_nothing(finished, capsys):
     assert finished.syncap("redo", "ImportFeatures", "--yes") == 1
     assert "no ImportFeatures step" in capsys.readouterr().err
