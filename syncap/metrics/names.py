@@ -9,6 +9,10 @@ class Metric(NamedTuple):
     """None for a control, which is read beside another score."""
     digits: int
 
+    @property
+    def heading(self) -> str:
+        return self.label + {"lower": " ↓", "higher": " ↑", None: ""}[self.better]
+
 
 METRICS = {
     "ted": Metric("TED", "lower", 2),

@@ -11,7 +11,6 @@ from rich.text import Text
 
 from syncap.metrics.names import ASPECTS, METRICS
 
-_ARROWS = {"lower": " ↓", "higher": " ↑", None: ""}
 _SHOWN = METRICS | ASPECTS
 
 
@@ -34,7 +33,7 @@ class _Columns:
 
     def __init__(self, systems: Mapping[str, Mapping[str, Any]]) -> None:
         names = [name for name in _SHOWN if any(name in one["scores"] for one in systems.values())]
-        self.labels = [Text(_SHOWN[name].label + _ARROWS[_SHOWN[name].better]) for name in names]
+        self.labels = [Text(_SHOWN[name].heading) for name in names]
         self.columns = [
             [Text(system), *(_cell(name, result) for name in names)]
             for system, result in systems.items()

@@ -11,7 +11,6 @@ from syncap.report.chart import Chart, Figure, Series, charted, thinned
 from syncap.report.methods import departures, fairness, method, study
 from syncap.report.papers import without_sweep
 from syncap.report.scored import Scored
-from syncap.report.scores import heading
 
 _OPEN = 4
 """Training curves after so many are folded."""
@@ -40,7 +39,7 @@ def training_figures(systems: Sequence[Scored]) -> Iterator[Figure]:
             charts += charted(title, "epoch", lines[1:] if len(lines) > 2 else lines[:1])
         for metric in ("ted", "cos") if group[0].imitates else ("cider", "cos"):
             line = _line(METRICS[metric].label, log, metric, ringed=True)
-            charts += charted(f"Validation {heading(metric)}", "epoch", [line])
+            charts += charted(f"Validation {METRICS[metric].heading}", "epoch", [line])
         title = ", ".join(system.name for system in group)
         yield Figure(f"training-{group[0].name}", title, charts, [_RING], number >= _OPEN)
 

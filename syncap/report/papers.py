@@ -8,7 +8,7 @@ from syncap.plan.record import RunRecord
 from syncap.report import published
 from syncap.report.methods import departures, fairness, method, study, typed
 from syncap.report.scored import Scored
-from syncap.report.scores import COCO, heading, measured, score
+from syncap.report.scores import COCO, measured, qualities, score
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
 
 _MAIN = ("ted", "cos", "log_ppl")
@@ -29,8 +29,8 @@ class _Comparison:
         figures = self.printed.get(dataset, {})
         shown = measured(self.systems, metrics)
         columns = ["System", self.column]
-        for metric in shown:
-            columns += [heading(metric), *[f"{METRICS[metric].label}, paper"] * bool(figures)]
+        for own in (METRICS[metric] for metric in shown):
+            columns += [own.heading, f"{own.label}, paper"] if figures else [own.heading]
         ours = [(system, self.named(system)) for system in self.systems]
         lacking = figures.keys() - {label for _, label in ours}
         theirs = [(None, key) for key in figures if key in lacking and figures[key].keys() & shown]
@@ -62,7 +62,7 @@ def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
     if any(system.imitates for system in main):
         compared = _Comparison(run, main, published.SCVC)
         notes = fairness([system for system in main if system.kind == "Scvc"])
-        yield compared.table("scvc-1", "SCVC, Table I: syntax, meaning and fluency", _MAIN, *notes)
+        yield compared.table("scvc-1", f"SCVC, Table I: {qualities(main, _MAIN)}", _MAIN, *notes)
         if measured(main, ["lsa"]):
             yield compared.table("scvc-3", "SCVC, Table III: diversity", ("lsa", "self_cider"))
         yield compared.table(

@@ -8,13 +8,9 @@ from syncap.report.scored import Scored
 from syncap.report.table import Number, Table
 
 COCO = ("bleu4", "meteor", "rouge_l", "cider")
-INTERVALS = "In brackets: the 95% bootstrap interval over the test clips."
+_INTERVALS = "In brackets: the 95% bootstrap interval over the test clips."
 _CONTROLS = ("cos", "cos_shuffled", "cos_gain", "cider", "cider_shuffled", "cider_gain")
-
-
-def heading(metric: str) -> str:
-    label, better, _ = METRICS[metric]
-    return label + {"lower": " ↓", "higher": " ↑"}.get(better or "", "")
+_QUALITIES = {"ted": "syntax", "cos": "meaning", "log_ppl": "fluency", "lsa": "diversity"}
 
 
 def score(system: Scored, metric: str) -> Number | None:
@@ -27,11 +23,18 @@ def measured(systems: Sequence[Scored], metrics: Iterable[str]) -> list[str]:
     return [metric for metric in metrics if any(score(system, metric) for system in systems)]
 
 
+def qualities(systems: Sequence[Scored], metrics: Iterable[str]) -> str:
+    """For a title: what those of `metrics` that were measured tell, as in "syntax and meaning"."""
+    named = [_QUALITIES[key] for key in measured(systems, metrics) if key in _QUALITIES]
+    return " and ".join(", ".join(named).rsplit(", ", 1))
+
+
 def score_tables(systems: Sequence[Scored]) -> list[Table]:
     def table(name: str, title: str, metrics: Iterable[str], *notes: str) -> Table:
         shown = measured(systems, metrics)
         rows = [[system.name, *(score(system, key) for key in shown)] for system in systems]
-        return Table(name, title, ["System", *map(heading, shown)], rows, [*notes, INTERVALS])
+        columns = ["System", *(METRICS[key].heading for key in shown)]
+        return Table(name, title, columns, rows, [*notes, _INTERVALS])
 
     own = [metric for metric in METRICS if metric == "cos" or metric not in COCO + _CONTROLS]
     notes = _grouped(systems, lambda system: system.result["notes"])
@@ -39,7 +42,7 @@ def score_tables(systems: Sequence[Scored]) -> list[Table]:
     return [
         table(
             "scores",
-            "Syntax, meaning, fluency and diversity",
+            qualities(systems, own).capitalize(),
             own,
             "TED is the tree edit distance to the exemplar, and COS the cosine of mean word "
             "vectors to the references. LSA and Self-CIDEr measure how a clip's captions differ. "

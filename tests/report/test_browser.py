@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from syncap.syntax.trees import read_tree
-from tests.report.factories import MARKUP, artifact, built, change_rows
+from tests.report.factories import MARKUP, artifact, built, change_rows, rows_of
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
@@ -89,3 +89,10 @@ def test_a_narrow_window_does_not_scroll_sideways(visit, reported):
     page = visit(reported.run)
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_signature_wraps_only_between_its_entries(visit, reported):
+    cell = visit(reported.run).locator("#signatures td").first
+    heights = cell.locator("span").evaluate_all("all => all.map(one => one.offsetHeight)")
+    assert cell.inner_text() == rows_of(reported.run, "signatures")[0]["Signature"]
+    assert len(set(heights)) == 1 and cell.bounding_box()["height"] > 2 * heights[0]

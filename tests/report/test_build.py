@@ -26,6 +26,12 @@ def test_the_tables_hold_the_scores_with_their_intervals(reported):
     assert len(list((reported.run / "tables").iterdir())) == 3 * len(stems)
 
 
+def test_titles_name_only_what_was_measured(reported):
+    titles = {"scores": "Syntax, meaning and diversity**", "scvc-1": " syntax and meaning**"}
+    for name, title in titles.items():
+        assert title in (reported.run / "tables" / f"{name}.md").read_text(encoding="utf-8")
+
+
 def test_rejects_are_counted_by_reason(reported):
     (row,) = rows_of(reported.run, "rejects")
     assert (row["Stage"], row["Reason"], row["Count"]) == ("Ingest", "video not found", "1")
