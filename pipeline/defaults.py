@@ -12,7 +12,7 @@ from luigi.rpc import RPCError
 from luigi.task_register import Register
 
 from syncap.errors import SyncapError
-from syncap.progress import log, show_log
+from syncap.progress import log, set_up_output
 from syncap.settings.file import config_path, read_sections
 from syncap.settings.load import LUIGI_SECTIONS, SECTIONS
 
@@ -53,7 +53,7 @@ def configure_luigi() -> None:
                     config.set(section, key, value)
     Register.disable_instance_cache()  # A second RunAll() in a program plans afresh.
     execution_summary._summary_dict = _summary
-    show_log()
+    set_up_output()
     logging.getLogger("luigi-interface").addFilter(_without_traceback)
     if sys.excepthook is sys.__excepthook__:
         sys.excepthook = _on_exit

@@ -1,5 +1,6 @@
 """Progress bars and log lines, both on standard error."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterable
@@ -52,8 +53,10 @@ class _AboveBars(logging.Handler):
         tqdm.write(self.format(record), file=sys.stderr)
 
 
-def show_log() -> None:
-    """Print the library's log lines. Programs call this; the library never does."""
+def set_up_output() -> None:
+    """Print log lines, and spell out what the console can't encode. Only programs call this."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log.handlers = [_AboveBars()]
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -42,9 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
 
-    from syncap.progress import show_log
+    from syncap.progress import set_up_output
 
-    show_log()
+    set_up_output()
     try:
         return arguments.run(arguments) or 0
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -3,7 +3,6 @@
 import argparse
 import csv
 import dataclasses
-import io
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -46,8 +45,6 @@ def run(args: argparse.Namespace) -> None:
 
     settings = _settings(args)
     corpus = ingest(settings, _availability(settings))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every console can show every caption.
-        sys.stdout.reconfigure(errors="backslashreplace")
     if args.rows:
         _print_rows(corpus, with_exemplars=bool(settings.exemplars))
     print(*corpus.notes, sep="\n")

@@ -1,8 +1,6 @@
 """`syncap show`: what a table, a feature file, a model, a cached artifact or a run holds."""
 
 import argparse
-import io
-import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -33,8 +31,6 @@ def run(args: argparse.Namespace) -> None:
     if args.rows < 0:
         raise SyncapError(f"--rows {args.rows}: give 0 or more.")
     kinds = {path: _kind(path) for path in args.paths}
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     console = Console()
     if len(kinds) > 1 and set(kinds.values()) == {"run"}:
         console.print(*import_module("syncap.show.run").compare(list(kinds)))

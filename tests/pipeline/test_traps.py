@@ -52,6 +52,11 @@ def test_a_mistake_stops_the_run_before_any_work(fresh, old, new, said):
     assert {path.parent.name for path in fresh.artifacts()} <= {"Ingest"}
 
 
+def test_the_scores_need_no_unicode_terminal(finished):
+    status, printed = finished.luigi(environment={"PYTHONIOENCODING": "ascii"})
+    assert status == 0, printed
+
+
 def test_a_named_configuration_that_is_missing_is_an_error(fresh):
     status, printed = fresh.luigi(environment={"LUIGI_CONFIG_PATH": "absent.cfg"})
     assert status != 0
