@@ -12,7 +12,6 @@ from syncap.plan.step import Step, walk
 from syncap.plan.streams import Streams
 from syncap.plan.survey import Survey, survey
 from syncap.settings.load import Settings
-from syncap.settings.makers import makers_of
 from syncap.settings.systems import NamedSystem
 from syncap.storage.digest_cache import DigestCache
 from syncap.syntax.settings import SyntaxSettings
@@ -109,13 +108,11 @@ class Plan:
     def _system(self, named: NamedSystem) -> SystemSteps:
         name, reads = named.name, named.system.reads()
         streams, trained = self.streams, None
-        if folder := named.origin.model:
-            trained = self._import(folder, f"[system.{name}] model")
-            streams = streams.for_model(trained, describe(folder).recipe, reads)
-        elif (folder := named.train.start_from) and "motion" in makers_of(reads):
-            # Its weights only fit the features of its own motion network, and its CRF's labels.
-            start = self._import(folder, "start_from")
-            streams = streams.for_model(start, describe(folder).recipe, reads)
+        if named.origin.model:
+            trained = self._import(named.origin.model, f"[system.{name}] model")
+        if folder := named.streams_from:
+            source = trained or self._import(folder, "start_from")
+            streams = streams.for_model(source, describe(folder).recipe, reads)
         read = {stream: streams.find(stream) for stream in reads}
         if named.system.trained and not trained:
             trained = self._train(named, read)

@@ -14,7 +14,7 @@ def parts_of(settings: Settings) -> list[Fetchable]:
     if settings.parser.treebanks:
         sections.append(settings.parser)
     for named in settings.systems.values():
-        folder = named.origin.model
+        folder = named.streams_from
         own = with_recipe(settings, describe(folder).recipe) if folder else settings
         makers = makers_of(named.system.reads()) - ({"frames"} if own.dataset.features else set())
         sections += [

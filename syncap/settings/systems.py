@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from syncap.captioning.folder import describe
@@ -24,6 +25,15 @@ class NamedSystem:
     origin: Origin
     system: System
     train: TrainSettings
+
+    @property
+    def streams_from(self) -> Path | None:
+        """The model folder whose recipe makes its streams, in place of the run's settings.
+
+        Weights to fine-tune fit only the features of their own motion network and CRF.
+        """
+        tied = "motion" in makers_of(self.system.reads())
+        return self.origin.model or (self.train.start_from if tied else None)
 
     def values(self) -> dict[str, Any]:
         return values_of(self.origin) | values_of(self.system) | values_of(self.train)
@@ -95,11 +105,9 @@ def _inherited(name: str, sections: Sections, children: tuple[str, ...]) -> dict
         parent = _inherited(base, sections, (*children, name))
         return parent | own | {"base": parent.get("base", "")}
     if name not in SYSTEMS:
-        known = {*SYSTEMS, *(key.removeprefix(PREFIX) for key in sections if PREFIX in key)} - {
-            name
-        }
+        known = {*SYSTEMS, *(key.removeprefix(PREFIX) for key in sections if PREFIX in key)}
         raise SyncapError(
-            f"There is no system '{name}'. {suggest(name, known)} "
+            f"There is no system '{name}'. {suggest(name, known - {name})} "
             f"A new one needs a [{PREFIX}{name}] section with a base."
         )
     # A system that only decodes another's network, as scvc_guided does, follows that one's section.
