@@ -29,9 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     likes = args.like
     if args.like_file:
-        if not (lines := [line.strip() for line in read_text(args.like_file).splitlines()]):
+        if not (lines := read_text(args.like_file).strip().splitlines()):
             raise SyncapError(f"{args.like_file} is empty. Write an exemplar on each line.")
-        likes = [*likes, *filter(None, lines)]
+        likes = [*likes, *filter(None, map(str.strip, lines))]
 
     from syncap.captioning.captioner import Captioner
 
