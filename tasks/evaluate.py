@@ -30,17 +30,14 @@ class Evaluate(Stage):
     def make(self, out: Path, work: Path) -> None:
         from syncap.metrics.evaluate import evaluate
 
-        second = self.settings.run.second_parser
         evaluate(
             self.parsed("outputs"),
             self.parsed("captions"),
             self.parsed("exemplars"),
             settings=self.settings.metrics,
             words=self.settings.words,
-            second_outputs=self.given("second_outputs", "outputs.parquet") if second else None,
-            second_exemplars=self.given("second_exemplars", "exemplars.parquet")
-            if second
-            else None,
+            second_outputs=self.optional("second_outputs", "outputs.parquet"),
+            second_exemplars=self.optional("second_exemplars", "exemplars.parquet"),
             device=self.device if self.settings.metrics.fluency_sample else "cpu",
             out=out,
             **self.step.arguments,

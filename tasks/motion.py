@@ -15,7 +15,7 @@ class MineRoles(Stage):
     def make(self, out: Path, work: Path) -> None:
         from syncap.roles.mine import mine_roles
 
-        mine_roles(self.given("captions", "captions.parquet"), self.settings.roles, out)
+        mine_roles(self.parsed("captions"), self.settings.roles, out)
 
 
 class TrainMotion(Stage):

@@ -93,6 +93,10 @@ class Stage(luigi.Task):
         """An input's folder, or a file in it."""
         return self.step.inputs[name].path / file
 
+    def optional(self, name: str, file: str = "") -> Path | None:
+        """The same, for an input that the step may lack."""
+        return self.given(name, file) if name in self.step.inputs else None
+
     def parsed(self, table: str) -> Path:
         return self.given(table, f"{table}.parquet")
 

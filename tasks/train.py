@@ -33,7 +33,7 @@ class Train(Stage):
             streams=self.streams(),
             syntax=self.settings.syntax,
             words=self.settings.words,
-            start_from=self.given("start") if "start" in self.step.inputs else None,
+            start_from=self.optional("start"),
             device=self.device,
             work=work,
             out=out,
@@ -54,6 +54,6 @@ class PackageModel(Stage):
         from syncap.captioning.folder import package
 
         inputs, arguments = self.step.inputs, self.step.arguments
-        trained = self.given("trained") if inputs else None
+        trained = self.optional("trained")
         parts = {name: self.given(name, name) for name in inputs if name != "trained"}
         package(trained, self.step.label, arguments["system"], arguments["recipe"], parts, out)

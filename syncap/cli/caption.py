@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from syncap.cli.options import add_device
 from syncap.corpora.times import seconds
 from syncap.errors import SyncapError
 from syncap.progress import log
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--start", type=_time, metavar="TIME", help="where the clip starts: 83.5 or 00:01:23.5")
     add("--end", type=_time, metavar="TIME", help="where the clip ends")
     add("--json", action="store_true", help="print JSON lines: video, exemplar, caption")
-    add("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    add_device(parser)
     add("--frames-model", metavar="NAME", help="the timm model that made imported features")
     add("--code", metavar="FILE.py:CLASS", help="the class of a system of your own; it is run")
 

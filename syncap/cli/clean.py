@@ -2,7 +2,8 @@
 
 import argparse
 
-from syncap.cli.options import add_config, add_yes, delete_listed
+from syncap.cli.deleting import add_yes, delete_listed
+from syncap.cli.options import add_config
 from syncap.plan.removal import unused
 from syncap.settings.load import load_settings
 

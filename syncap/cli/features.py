@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from syncap.cli.options import add_device
 from syncap.corpora.videos import list_videos, without_suffix
 from syncap.errors import SyncapError
 from syncap.settings.fields import updated, values_of
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--precision", default=FrameSettings.precision, help="exact (the default) or int8")
     add("--model", default=FrameSettings.model, help="a timm model or its folder (%(default)s)")
     add("--timeout", default=FrameSettings.timeout, help="seconds a decoder may hang (%(default)s)")
-    add("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
+    add_device(parser)
 
 
 def run(args: argparse.Namespace) -> None:

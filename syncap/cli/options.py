@@ -1,10 +1,7 @@
-"""What the commands that read a configuration share."""
+"""Options that several commands take."""
 
 import argparse
-import sys
 from pathlib import Path
-
-from syncap.plan.artifacts import read_manifest, remove, scratch, size_of
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -13,25 +10,5 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_yes(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--yes", action="store_true", help="delete without asking")
-
-
-def delete_listed(artifacts: list[Path], agreed: bool) -> bool:
-    """List artifacts, and delete them if the user agrees. Says whether the user did."""
-    from rich.filesize import decimal
-
-    if not artifacts:
-        print("Nothing to delete.")
-        return agreed
-    sizes = [size_of(path) + size_of(scratch(path)) for path in artifacts]
-    for path, size in zip(artifacts, sizes, strict=True):
-        print(f"{decimal(size):>10}  {path}  {read_manifest(path).get('label', 'unfinished')}")
-    total = f"{len(artifacts):,} artifacts, {decimal(sum(sizes))}"
-    if agreed or (sys.stdin.isatty() and input(f"Delete {total}? [y/N] ").lower() in ("y", "yes")):
-        for path in reversed(artifacts):
-            remove(path)
-        print(f"Deleted {total}.")
-        return True
-    print(f"Nothing was deleted. Add --yes to delete these {total}.")
-    return False
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")

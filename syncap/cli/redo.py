@@ -2,7 +2,8 @@
 
 import argparse
 
-from syncap.cli.options import add_config, add_yes, delete_listed
+from syncap.cli.deleting import add_yes, delete_listed
+from syncap.cli.options import add_config
 from syncap.plan.graph import Plan
 from syncap.plan.removal import forbid_copying, steps_of, to_redo
 from syncap.plan.step import VERSIONS

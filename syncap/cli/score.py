@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from syncap.cli.options import add_device
 from syncap.metrics.java import MeteorProgram
 from syncap.metrics.settings import MetricSettings
 from syncap.settings.fields import updated
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--all", action="store_true", help="compute cos and log_ppl without exemplars too"
     )
     parser.add_argument("--second-parser", action="store_true", help="compute ted_second too")
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    add_device(parser)
     for section, options in _OPTIONS.items():
         fields = {field.name: field for field in dataclasses.fields(section)}
         for option, name in options.items():

@@ -12,7 +12,7 @@ from syncap.metrics.outputs import tokenized
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.storage.tables import read_table, write_table
+from syncap.storage.tables import read_table, stored_trees, write_table
 from syncap.words.settings import WordSettings
 
 
@@ -86,9 +86,7 @@ def _captions(path: Path) -> tuple[dict[str, list[str]], list[list[str]]]:
 
 def _trees(path: Path, column: str, texts: Sequence[str]) -> list[str | None]:
     """The tree of each of `texts` in a parsed table, or None where the parser rejected it."""
-    table = read_table(path, [column, "tree"])
-    trees = dict(zip(table[column].to_pylist(), table["tree"].to_pylist(), strict=True))
-    return [trees.get(text) for text in texts]
+    return list(map(stored_trees(path, column, texts).get, texts))
 
 
 def _word_counts(

@@ -4,6 +4,7 @@ from typing import Any
 
 from syncap.plan.artifacts import AFRESH, read_manifest, scratch
 from syncap.plan.step import Step
+from syncap.settings.fields import typed
 
 
 def reason(step: Step) -> str:
@@ -42,12 +43,4 @@ def _changes(step: Step, earlier: dict[str, Any]) -> list[str]:
 
 
 def _shown(value: Any) -> str:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return (
-        ", ".join(map(str, value))
-        if isinstance(value, list)
-        else "empty"
-        if value is None
-        else str(value)
-    )
+    return typed(list(value.values()) if isinstance(value, dict) else value) or "empty"

@@ -6,9 +6,9 @@ import pyarrow as pa
 
 from syncap.plan.overview import StageState, overview
 from syncap.plan.record import RunRecord
-from syncap.report.methods import typed
 from syncap.report.scored import Scored
 from syncap.report.table import Cell, Number, Table
+from syncap.settings.fields import typed
 from syncap.storage.rejects import REJECTS
 from syncap.storage.tables import read_table
 

@@ -3,19 +3,16 @@
 import json
 from pathlib import Path
 
-import pyarrow.compute as pc
-
 from syncap.plan.record import RunRecord
 from syncap.report.scored import Scored
-from syncap.storage.tables import read_table
+from syncap.storage.tables import read_split
 
 
 def read_references(run: RunRecord) -> dict[str, list[str]]:
     """Each test clip's captions, or none if they have left the cache."""
     references: dict[str, list[str]] = {}
     if folder := run.artifact("ParseCaptions"):
-        table = read_table(folder / "captions.parquet", ["clip_id", "split", "text"])
-        test = table.filter(pc.field("split") == "test").to_pydict()
+        test = read_split(folder / "captions.parquet", "test", ["clip_id", "text"]).to_pydict()
         for clip_id, text in zip(test["clip_id"], test["text"], strict=True):
             references.setdefault(clip_id, []).append(text)
     return references

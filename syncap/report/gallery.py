@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -13,7 +12,7 @@ from syncap.report.methods import method
 from syncap.report.scored import Scored
 from syncap.report.views import View, clip_views
 from syncap.storage.digests import stable_number
-from syncap.storage.tables import read_table
+from syncap.storage.tables import stored_trees
 from syncap.video.clip import Clip
 
 SAMPLE = 12
@@ -57,8 +56,8 @@ def gallery(
     draws = dict.fromkeys(chain(sample, *(_worst(system, each) for system in systems)))
     outputs = {system.name: _outputs(system, list(draws)) for system in systems}
     views = clip_views(run, footage, dict.fromkeys(clip_id for clip_id, _ in draws))
-    parsed = run.artifact("ParseExemplars")
-    trees = _trees(parsed / "exemplars.parquet", "text", [d[1] for d in draws]) if parsed else {}
+    parsed, exemplars = run.artifact("ParseExemplars"), [exemplar for _, exemplar in draws]
+    trees = stored_trees(parsed / "exemplars.parquet", "text", exemplars) if parsed else {}
     return [
         Case(
             *draw,
@@ -103,13 +102,8 @@ def _outputs(system: Scored, draws: Sequence[Draw]) -> dict[Draw, Output]:
     wanted = pc.field("clip_id").isin(clips) & pc.field("exemplar").isin(exemplars)
     rows = system.rows("clip_id", "exemplar", "caption", "ted", "cos").filter(wanted).to_pylist()
     captions, parsed = [row["caption"] or "" for row in rows], system.path("parse")
-    trees = _trees(parsed / "outputs.parquet", "caption", captions) if parsed.is_dir() else {}
+    trees = stored_trees(parsed / "outputs.parquet", "caption", captions) if parsed.is_dir() else {}
     return {
         (row["clip_id"], row["exemplar"]): Output(text, row["ted"], row["cos"], trees.get(text))
         for row, text in zip(rows, captions, strict=True)
     }
-
-
-def _trees(path: Path, column: str, texts: list[str]) -> dict[str, str | None]:
-    table = read_table(path, [column, "tree"]).filter(pc.field(column).isin([*texts, ""]))
-    return dict(zip(table[column].to_pylist(), table["tree"].to_pylist(), strict=True))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from syncap.report.scored import Scored
+from syncap.settings.fields import typed
 
 _FULL: dict[str, dict[str, Any]] = {
     "Scvc": {
@@ -73,13 +74,6 @@ def fairness(systems: Sequence[Scored]) -> list[str]:
     keys = _unequal(systems)
     names = ", ".join(dict.fromkeys(system.name for system in systems))
     return [f"{names} are not set up alike. They differ in: {', '.join(keys)}."] if keys else []
-
-
-def typed(value: Any) -> str:
-    """A setting's value as a configuration spells it."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return ", ".join(map(typed, value)) if isinstance(value, list | tuple) else str(value)
 
 
 def _unequal(systems: Sequence[Scored]) -> list[str]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from syncap.metrics.names import METRICS
 from syncap.plan.record import RunRecord
 from syncap.report import published
-from syncap.report.methods import departures, fairness, method, study, typed
+from syncap.report.methods import departures, fairness, method, study
 from syncap.report.scored import Scored
 from syncap.report.scores import COCO, measured, qualities, score
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
+from syncap.settings.fields import typed
 
 _MAIN = ("ted", "cos", "log_ppl")
 

@@ -58,6 +58,15 @@ def updated(section: Section, values: Mapping[str, Any], where: str) -> Section:
     return dataclasses.replace(section, **changes)  # type: ignore[type-var]
 
 
+def typed(value: Any) -> str:
+    """A setting's value as a configuration spells it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(typed, value))
+    return "" if value is None else str(value)
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from syncap.settings.fields import values_of
+from syncap.settings.fields import typed, values_of
 from syncap.settings.load import SECTIONS
 from syncap.settings.run import Origin
 from syncap.systems.base import System
@@ -69,7 +69,7 @@ def reference() -> str:
         if system.extends:
             text += f" It also takes the keys, and the section, of `{system.extends}`."
         if defaults := system.training_defaults:
-            own = ", ".join(f"`{key} = {_typed(value)}`" for key, value in defaults.items())
+            own = ", ".join(f"`{key} = {typed(value)}`" for key, value in defaults.items())
             text += f" Its training defaults: {own}."
         blocks.append(f"### {name}\n\n{textwrap.fill(text, 100)}\n")
         if _rows(system, inherited):
@@ -106,15 +106,7 @@ def _described(section: Any) -> Iterator[tuple[str, str, str]]:
         text, kind = field.metadata["help"], hints[field.name]
         if typing.get_origin(kind) is Literal:
             text += f" One of: {', '.join(typing.get_args(kind))}."
-        yield field.name, _typed(values[field.name]), text
-
-
-def _typed(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, list | tuple):
-        return ", ".join(map(str, value))
-    return "" if value is None else str(value)
+        yield field.name, typed(values[field.name]), text
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from syncap.errors import SyncapError
@@ -30,6 +31,19 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
         raise SyncapError(f"Can't read {path} as a Parquet table: {error}") from error
     table_stamp(table, path)
     return table
+
+
+def read_split(path: Path, split: str, columns: Sequence[str]) -> pa.Table:
+    """Some columns of one split of a table."""
+    table = read_table(path, ["split", *columns])
+    return table.filter(pc.field("split") == split).select(columns)
+
+
+def stored_trees(path: Path, column: str, texts: Sequence[str]) -> dict[str, str | None]:
+    """The trees of those of `texts` that stand in a column of a parsed table."""
+    table = read_table(path, [column, "tree"])
+    table = table.filter(pc.is_in(table[column], pa.array(texts, pa.string())))
+    return dict(zip(table[column].to_pylist(), table["tree"].to_pylist(), strict=True))
 
 
 def table_stamp(table: pa.Table, path: Path) -> dict[str, Any]:

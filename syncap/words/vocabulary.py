@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 
 from syncap.errors import SyncapError
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.storage.tables import read_table, write_table
+from syncap.storage.tables import read_split, read_table, write_table
 from syncap.words.settings import WordSettings
 
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")
@@ -93,12 +93,6 @@ class Vocabulary:
             pos_words=read_table(folder / "pos_words.parquet"),
             vectors=vectors.astype(np.float32),
         )
-
-
-def read_split(path: Path, split: str, columns: Sequence[str]) -> pa.Table:
-    """Some columns of one split of a table."""
-    table = read_table(path, ["split", *columns])
-    return table.filter(pc.field("split") == split).select(columns)
 
 
 def build_vocabulary(captions: Path, exemplars: Path, settings: WordSettings, out: Path) -> None:
