@@ -40,7 +40,3 @@ class DatasetSettings:
     group_column: str = setting(
         "", "A table's column that keeps related clips in one split, if not `group`."
     )
-
-    def parts(self) -> tuple[()]:
-        """Reading a dataset needs nothing pretrained."""
-        return ()

@@ -47,38 +47,32 @@ class Scene:
     """Chooses the part of the background, and the subject's place, size and tilt."""
 
 
-def render_clip(scene: Scene, path: Path, frames: int = FRAMES) -> None:
+def render_clip(scene: Scene, path: Path) -> None:
     """Write `scene` as H.264, with the same bytes each time."""
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", RATE, {"crf": "20", "preset": "superfast"})
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         codec.thread_count = 1  # Threads would change the bytes.
-        for image in scene_frames(scene, frames):
+        for image in scene_frames(scene):
             planes = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         container.mux(stream.encode())
 
 
-def scene_frames(scene: Scene, frames: int = FRAMES) -> Iterator[np.ndarray]:
+def scene_frames(scene: Scene) -> Iterator[np.ndarray]:
     """RGB frames, each (HEIGHT, WIDTH, 3) uint8."""
     chance = random.Random(scene.seed)
     texture = _texture(scene.background)
     top, left = chance.randrange(len(texture) - HEIGHT), chance.randrange(len(texture) - WIDTH)
     background = texture[top : top + HEIGHT, left : left + WIDTH]
-    middle = np.array(
-        [WIDTH / 2 + chance.uniform(-20, 20), HEIGHT / 2 + chance.uniform(-16, 16), 0]
-    )
-    middle[2], scale, way = (
-        chance.uniform(-15, 15),
-        chance.uniform(0.9, 1.05),
-        chance.choice([-1, 1]),
-    )
+    middle = np.add((WIDTH / 2, HEIGHT / 2, 0), [chance.uniform(-n, n) for n in (20, 16, 15)])
+    scale, way = chance.uniform(0.9, 1.05), chance.choice([-1, 1])
     step = np.array(MOTIONS[scene.motion]) * (way, 1, way)
     photograph, opacity = _disc(scene.subject)
     centre = (_DISC - 1) / 2
-    for index in range(frames):
-        x, y, angle = middle + (index - frames // 2) * step
+    for index in range(FRAMES):
+        x, y, angle = middle + (index - FRAMES // 2) * step
         pose = cv2.getRotationMatrix2D((centre, centre), angle, scale)
         pose[:, 2] += (x - centre, y - centre)
         front = cv2.warpAffine(photograph, pose, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE)

@@ -93,5 +93,4 @@ def exemplars(count: int, chance: random.Random) -> list[str]:
 
 
 def _sentence(shape: str, **words: str) -> str:
-
     return f"{shape.format(**words).capitalize()}."

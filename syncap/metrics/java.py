@@ -29,9 +29,6 @@ _OPTIONS = (
 class MeteorProgram:
     """METEOR 1.5, as the pycocoevalcap package ships it."""
 
-    name: str = "METEOR 1.5"
-    setting: str = "[metrics] meteor"
-
     def has_java(self) -> bool:
         return shutil.which("java") is not None
 

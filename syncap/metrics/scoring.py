@@ -1,7 +1,7 @@
 """Scoring users' files of outputs with the pipeline's metrics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from syncap.errors import SyncapError
@@ -20,12 +20,12 @@ class Scoring:
     """Outputs with exemplars get every metric; others get the COCO metrics, unless `everything`."""
 
     references: References
-    metrics: MetricSettings = field(default_factory=MetricSettings)
-    words: WordSettings = field(default_factory=WordSettings)
-    syntax: SyntaxSettings = field(default_factory=SyntaxSettings)
-    second_parser: bool = False
-    everything: bool = False
-    device: str = "auto"
+    metrics: MetricSettings
+    words: WordSettings
+    syntax: SyntaxSettings
+    second_parser: bool
+    everything: bool
+    device: str
 
     def score(self, results: Results) -> dict[str, Any]:
         """What a run's scores.json would hold."""

@@ -60,10 +60,6 @@ def preflight(plan: Plan, wanted: list[Step]) -> list[Step]:
         require_splits(plan.survey.summary["kept"], plan.survey.summary["totals"])
     if "Generate" in stages and not plan.survey.summary["kept"].get("test"):
         raise SyncapError("The test split has no usable clip to caption. See `syncap check`.")
-    fetch(pending)
+    for part in dict.fromkeys(part for step in pending for part in step.parts):
+        part.fetch()
     return pending
-
-
-def fetch(steps: list[Step]) -> list[object]:
-    """Download, or check, each pretrained part of these steps. Gives where each lies."""
-    return [part.fetch() for part in dict.fromkeys(part for step in steps for part in step.parts)]

@@ -32,9 +32,8 @@ def overview(record: RunRecord) -> list[StageState]:
     """The run's stages in the pipeline's order, with each stage's systems in the run's order."""
     groups: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for step in record.steps:
-        groups.setdefault((step["stage"], "" if _is_shard(step) else step["label"]), []).append(
-            step
-        )
+        label = "" if _is_shard(step) else step["label"]
+        groups.setdefault((step["stage"], label), []).append(step)
     place = {stage: number for number, stage in enumerate(VERSIONS)}
     states = [_state(record, stage, label, steps) for (stage, label), steps in groups.items()]
     return sorted(states, key=lambda state: place.get(state.stage, len(place)))
