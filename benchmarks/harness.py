@@ -55,7 +55,7 @@ class Timing:
     agreement: str
 
 
-def measure(case: Case, budget: float = 3) -> Timing:
+def measure(case: Case, budget: float = 20) -> Timing:
     """Alternate the two sides until `budget` seconds are spent, and take each side's median.
 
     Memory is that of the first call of `ours`, before the baseline has run.

@@ -95,7 +95,7 @@ class CpuNetwork:
             self._session = open_session(path)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
             raise SyncapError(f"Can't load {path}: {error}\nDelete it to compile anew.") from error
-        self.batch_size = 8 * thread_count()
+        self.batch_size = thread_count()
 
     def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
         with ThreadPoolExecutor(thread_count()) as pool:

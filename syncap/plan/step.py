@@ -30,7 +30,7 @@ VERSIONS = {
     "Generate": 1,
     "ParseOutputs": 1,
     "Evaluate": 1,
-    "Report": 1,
+    "Report": 2,
 }
 """The stages, in order. Raise a stage's version when its code gives other results."""
 

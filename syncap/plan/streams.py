@@ -18,6 +18,7 @@ from syncap.storage.digests import digest
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
     made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects")}
     return replace(settings, **{name: section for name, section in made.items() if section})
+from syncap.video.settings import INT8_RECIPE
 
 
 @dataclass(frozen=True)
@@ -138,4 +139,7 @@ class Streams:
                 "frames. Name the videos, or leave out the systems that read motion or objects."
             )
         settings, size = getattr(self.settings, section), self.settings.run.shard_size
-        return extraction(self.survey, stage, settings, self._identity(section), size)
+        known = self._identity(section)
+        if known.get("[frames] precision") == "int8":
+            known["the int8 recipe"] = INT8_RECIPE
+        return extraction(self.survey, stage, settings, known, size)

@@ -10,6 +10,7 @@ from syncap.progress import log
 from syncap.runtime import CpuNetwork, Graph, exported
 from syncap.storage.atomic import atomic
 from syncap.video.crops import CentreCrops
+from syncap.video.settings import INT8_RECIPE
 
 _PHOTOGRAPHS = (
     "astronaut.png chelsea.png coffee.png motorcycle_left.png rocket.jpg camera.png text.png "  # noqa: SIM905
@@ -22,7 +23,7 @@ _LEAST_COSINE = 0.97
 def int8_network(graph: Graph, crops: CentreCrops) -> CpuNetwork:
     """`graph` quantised, on first use. A model that int8 would ruin is refused."""
     exact = exported(graph)
-    path = exact.with_suffix(".int8.onnx")
+    path = exact.with_suffix(f".{INT8_RECIPE}.int8.onnx")
     if not path.exists():
         from syncap.video.quantise import quantise
 

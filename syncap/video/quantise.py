@@ -18,7 +18,7 @@ from syncap.runtime import INPUT, open_session
 _OPERATORS = ["Conv", "Relu", "Add", "Concat", "MaxPool", "AveragePool"]
 _WEIGHT_LEVELS = 64
 """Each side of zero. With all eight bits, AVX2's sums of two products would saturate."""
-_HEADROOM = 1.2
+_HEADROOM = 1.1
 """Real frames go beyond the pictures' ranges, and clipping harms more than a coarser step."""
 
 
@@ -42,6 +42,7 @@ def quantise(source: Path, pictures: np.ndarray, target: Path) -> None:
         name: tuple(np.array([_HEADROOM * end], np.float32) for end in (values.low, values.high))
         for name, values in seen.items()
     }
+    floating = _left_in_float(model.graph)
     quantiser = QDQQuantizer(
         model,
         per_channel=True,
@@ -50,11 +51,30 @@ def quantise(source: Path, pictures: np.ndarray, target: Path) -> None:
         activation_qType=QuantType.QUInt8,
         tensors_range=TensorsData(CalibrationMethod.MinMax, ranges),
         nodes_to_quantize=[],
-        nodes_to_exclude=[],
+        nodes_to_exclude=[node.name for node in floating],
         op_types_to_quantize=_OPERATORS,
         extra_options={},
     )
-    onnx.save(quantiser.quantize_model(), target)
+    exact = {node.output[0] for node in floating}
+    given = {node.name: list(node.input) for node in floating}
+    quantised = quantiser.quantize_model()
+    for node in quantised.graph.node:  # The quantiser makes even excluded nodes read rounded sums.
+        for place, name in enumerate(given.get(node.name, [])):
+            if name in exact:
+                node.input[place] = name
+    onnx.save(quantised, target)
+
+
+def _left_in_float(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The first convolution and the residual additions, with the ReLUs after them.
+
+    The pixels would be rounded a second time. The sums are mostly tiny and rarely large, and each
+    rounding of one would reach every later block.
+    """
+    first = [node for node in graph.node if node.op_type == "Conv"][:1]
+    nodes = first + [node for node in graph.node if node.op_type == "Add"]
+    outputs = {node.output[0] for node in nodes}
+    return nodes + [n for n in graph.node if n.op_type == "Relu" and n.input[0] in outputs]
 
 
 def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Seen]:

@@ -7,6 +7,9 @@ from typing import Literal
 from syncap.pretrained import Part
 from syncap.settings.fields import setting
 
+INT8_RECIPE = 2
+"""Raise it when int8 features change: they are then made again, and the exact ones are not."""
+
 
 @dataclass(frozen=True)
 class FrameSettings:
@@ -19,7 +22,7 @@ class FrameSettings:
     )
     count: int = setting(30, "Frames a clip. A clip with fewer is zero-padded.", low=1, high=1000)
     precision: Literal["exact", "int8"] = setting(
-        "exact", "int8 is about twice as fast on a CPU, and moves the features slightly."
+        "exact", "int8 is about three times as fast on a CPU, and moves the features slightly."
     )
     timeout: float = setting(
         60.0,
