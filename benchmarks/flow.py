@@ -35,7 +35,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
             f"warped flow, {method}",
             "pairs",
             len(clips) * settings.segments * snippets * FLOWS,
-            lambda settings=settings: list(flow_extractor(settings, "cpu")(clips)),  # type: ignore[misc]
+            lambda settings=settings: list(flow_extractor(settings)(clips)),  # type: ignore[misc]
             lambda: [_two_pass_snippet(clip.path) for clip in compared],
             "two-pass OpenCV TV-L1",
             target,
@@ -91,7 +91,7 @@ def _rendered_motion(folder: Path) -> Case:
     write_table(pa.Table.from_pylist(rows), folder / "motions.parquet")
     clips = [Clip(path.stem, path) for path in sorted((folder / "videos").iterdir())]
     flow = FlowSettings(snippets=1, size=192, stored_size=64)
-    write_shard(partial(flow_extractor, flow, "cpu"), clips, [], folder / "flow")
+    write_shard(partial(flow_extractor, flow), clips, [], folder / "flow")
     settings = MotionSettings(crop=64, epochs=4, batch_size=8, learning_rate=3e-4)
 
     def train() -> str:

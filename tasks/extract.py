@@ -40,7 +40,7 @@ class ExtractFlow(_Extract):
     def extractor(self, settings: Any) -> Any:
         from syncap.motion.flow import flow_extractor
 
-        return flow_extractor(settings, self.settings.run.device)
+        return flow_extractor(settings)
 
 
 class ExtractObjects(_Extract):

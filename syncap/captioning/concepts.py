@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from models.interface import Stream
 from models.memory import joined, summaries
 from syncap.captioning.clip_words import read_summaries, word_shares
-from syncap.training.checkpoint import read_tensors, write_tensors
+from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData, references
 from syncap.training.streams import ClipFeatures
 from syncap.words.lemmas import lemma

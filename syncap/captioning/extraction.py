@@ -36,7 +36,7 @@ class Streams:
             from syncap.motion.extract import Tsn
             from syncap.motion.flow import flow_extractor
 
-            self._extractors.append(flow_extractor(recipe.flow, device))
+            self._extractors.append(flow_extractor(recipe.flow))
             self._predictors.append(Tsn.load(folder / "tsn", device).predict)
         if recipe.objects and "objects" in makers:
             from syncap.objects.extract import object_extractor

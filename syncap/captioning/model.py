@@ -16,9 +16,9 @@ from syncap.captioning.folder import LEARNT, WEIGHTS, training_facts
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
 from syncap.storage.features import Arrays
+from syncap.storage.tensors import read_tensors
 from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.base import Needs, System
-from syncap.training.checkpoint import read_tensors
 from syncap.training.sentences import SentenceSet, to_device
 from syncap.training.streams import stack
 from syncap.words.vocabulary import Vocabulary

@@ -12,7 +12,7 @@ from models.memory import ClipMemory
 from syncap.captioning.clip_words import read_summaries, word_shares
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import read_table, write_table
-from syncap.training.checkpoint import read_tensors, write_tensors
+from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData, references
 from syncap.training.streams import ClipFeatures
 from syncap.words.stopwords import STOP_WORDS

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from models.interface import END, START
-from syncap.training.checkpoint import read_tensors, write_tensors
+from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData
 
 _FILE = "pairs.safetensors"

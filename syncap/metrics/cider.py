@@ -28,14 +28,6 @@ class Cider:
             grams = np.append(grams, np.uint64(2**64 - 1))
             self._frequencies.append((grams, np.log(np.append(counts, 1))))
 
-    def score(
-        self, outputs: Sequence[Sentence], references: Sequence[Sequence[Sentence]]
-    ) -> np.ndarray:
-        """(outputs,), from 0 to 10: `outputs[i]` against `references[i]`. Tables print 100 ×."""
-        return self.score_clips(
-            Sentences(outputs, np.arange(len(outputs))), Sentences.grouped(references)
-        )
-
     def score_clips(self, outputs: Sentences, references: Sentences) -> np.ndarray:
         """(outputs,), from 0 to 10: each output against the references of its clip."""
         total = np.zeros(len(outputs))

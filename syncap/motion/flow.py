@@ -101,9 +101,9 @@ class SnippetSampler:
 
 
 def flow_extractor(
-    settings: FlowSettings, device: str
+    settings: FlowSettings,
 ) -> Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]:
-    """Gives the streams `rgb`, `flow` and `snippets`. Flow runs on the cores, whatever `device`."""
+    """Gives the streams `rgb`, `flow` and `snippets`. Flow always runs on the CPU."""
     return partial(
         decode_clips,
         sampler=SnippetSampler(settings),

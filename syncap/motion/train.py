@@ -24,7 +24,8 @@ from syncap.motion.views import View, random_view, view_batches
 from syncap.progress import log, progress
 from syncap.storage.digests import stable_number
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.training.checkpoint import Checkpoint, read_tensors, seed_step
+from syncap.storage.tensors import read_tensors
+from syncap.training.checkpoint import Checkpoint, seed_step
 from syncap.training.schedule import cosine
 
 NEW_LAYER_RATE = 10

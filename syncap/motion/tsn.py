@@ -13,7 +13,7 @@ from syncap.compute import resolve_device
 from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
 from syncap.motion.views import View, centre_view, stacked, view_batches
 from syncap.storage.features import Arrays
-from syncap.training.checkpoint import read_tensors, write_tensors
+from syncap.storage.tensors import read_tensors, write_tensors
 
 WEIGHTS = "weights.safetensors"
 READING_BATCH = 16

@@ -10,7 +10,7 @@ from syncap.storage.digests import digest
 
 VERSIONS = {
     "RenderDemo": 1,
-    "Ingest": 1,
+    "Ingest": 2,
     "ImportFeatures": 1,
     "ImportModel": 1,
     "ExtractFrames": 1,

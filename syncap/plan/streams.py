@@ -13,12 +13,12 @@ from syncap.plan.survey import Survey
 from syncap.settings.load import Settings
 from syncap.settings.makers import CRF_READS, maker_of, makers_of
 from syncap.storage.digests import digest
+from syncap.video.settings import INT8_RECIPE
 
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
     made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects")}
     return replace(settings, **{name: section for name, section in made.items() if section})
-from syncap.video.settings import INT8_RECIPE
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from syncap.storage.digests import stable_number
 from syncap.storage.features import Arrays, FeatureWriter
 from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
 from syncap.storage.tables import read_table, write_table
-from syncap.training.checkpoint import read_tensors, write_tensors
+from syncap.storage.tensors import read_tensors, write_tensors
 
 _WEIGHTS = "weights.safetensors"
 _LABELS = "labels.json"

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 
 from models.interface import Batch
 from syncap.errors import SyncapError
+from syncap.storage.tables import read_split
 from syncap.syntax.tokens import detokenize
 from syncap.systems.base import System
 from syncap.training.sentences import SentenceSet, to_device
 from syncap.training.streams import ClipFeatures, stack
-from syncap.words.vocabulary import Vocabulary, read_split
+from syncap.words.vocabulary import Vocabulary
 
 _COLUMNS = ["clip_id", "text", "tokens", "pos", "tree", "syntax_tokens"]
 _TYPICAL_WORDS = 6

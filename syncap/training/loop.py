@@ -14,7 +14,8 @@ from models.interface import Tensors
 from syncap.captioning.model import load_weights
 from syncap.progress import log, progress
 from syncap.storage.digests import stable_number
-from syncap.training.checkpoint import Checkpoint, seed_step, write_tensors
+from syncap.storage.tensors import write_tensors
+from syncap.training.checkpoint import Checkpoint, seed_step
 from syncap.training.schedule import cosine
 from syncap.training.settings import TrainSettings
 

@@ -70,3 +70,10 @@ def write_coco_references(path, references=REFERENCES):
         json.dumps({"images": [{"id": key} for key in references], "annotations": rows})
     )
     return path
+
+
+def cider_of(cider, outputs, references):
+    """Each output's CIDEr-D against the references at its place."""
+    return cider.score_clips(
+        Sentences(outputs, np.arange(len(outputs))), Sentences.grouped(references)
+    )

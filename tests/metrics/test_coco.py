@@ -11,6 +11,7 @@ from syncap.metrics.bleu import bleu, bleu_statistics
 from syncap.metrics.cider import Cider
 from syncap.metrics.rouge import rouge_l
 from syncap.metrics.sentences import Sentences
+from tests.metrics.factories import cider_of
 
 
 def sentence(least):
@@ -43,11 +44,11 @@ def test_stored_frequencies_score_one_clip_as_they_would_among_all():
     references = [[[1, 2, 3, 4], [1, 2, 5]], [[6, 7, 2]], [[8, 9]]]
     outputs = [[1, 2, 3], [6, 7, 2], []]
     cider = Cider(references)
-    together = cider.score(outputs, references)
+    together = cider_of(cider, outputs, references)
     assert together[0] > 0
-    assert cider.score(outputs[:1], references[:1]) == pytest.approx(together[:1])
-    assert cider.score([[1], [1]], [[], []]).tolist() == [0, 0]
-    assert len(cider.score([], [])) == 0
+    assert cider_of(cider, outputs[:1], references[:1]) == pytest.approx(together[:1])
+    assert cider_of(cider, [[1], [1]], [[], []]).tolist() == [0, 0]
+    assert len(cider_of(cider, [], [])) == 0
 
 
 def test_the_size_of_a_chunk_changes_nothing(monkeypatch):

@@ -76,7 +76,7 @@ def test_snippets_are_consecutive_frames_inside_the_clip(n, segments, each):
 def test_short_clips_give_snippets_and_a_broken_file_is_a_reject(tmp_path):
     (tmp_path / "broken.mp4").write_text("not a video")
     clips = [Clip(str(n), write_video(tmp_path / f"{n}.mp4", n)) for n in (1, 3)]
-    extract = flow_extractor(FlowSettings(size=64, snippets=2), "cpu")
+    extract = flow_extractor(FlowSettings(size=64, snippets=2))
     one, three, broken = (row for _, row in extract([*clips, Clip("b", tmp_path / "broken.mp4")]))
     assert Snippets(one).rows().shape == Snippets(three).rows().shape == (3, 2)
     assert (Snippets(one).flow(0) == 128).all()

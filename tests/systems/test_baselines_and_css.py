@@ -10,6 +10,7 @@ from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.registry import restore
 from syncap.systems.template import fill
 from syncap.training.streams import ClipFeatures
+from tests.metrics.factories import cider_of
 from tests.roles.factories import fit_crf
 from tests.training.factories import Toy, animal
 
@@ -71,6 +72,6 @@ def test_consensus_is_the_weighted_mean_of_cider_against_each_clip():
     clips = [[text.split() for text in texts] for texts in said]
     candidates = [text.split() for text in ("a cat runs far", "the bird", "zebras graze")]
     weights, cider = np.array([0.9, -0.2, 0.3]), Cider(clips)
-    each = np.stack([cider.score(candidates, [clip] * 3) for clip in clips])
+    each = np.stack([cider_of(cider, candidates, [clip] * 3) for clip in clips])
     found = Consensus(Sentences.grouped(clips)).scores(candidates, weights)
     np.testing.assert_allclose(found, weights @ each)

@@ -4,14 +4,12 @@ import pytest
 import torch
 from torch.utils._pytree import tree_map_only
 
-from models.seq2seq import Seq2Seq
 from syncap.training.gradients import Gradients, rounded
-from tests.models.test_captioners import NETWORKS, SIZES, random_batch
+from tests.models.test_captioners import NETWORKS, random_batch
 from tests.models.test_scvc import VARIANTS, make_network
 
 MAKERS = NETWORKS | {
-    "seq2seq": lambda: Seq2Seq(SIZES, ["frames"], 16, 0),
-    **{f"scvc, {name}": lambda v=v: make_network(16, **v) for name, v in VARIANTS.items()},
+    f"scvc, {name}": lambda v=v: make_network(16, **v) for name, v in VARIANTS.items()
 }
 each_network = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 

@@ -7,9 +7,9 @@ import torch
 
 from syncap.errors import SyncapError
 from syncap.storage.tables import read_table
+from syncap.storage.tensors import read_tensors
 from syncap.systems.seq2seq import Seq2Seq
 from syncap.training import loop
-from syncap.training.checkpoint import read_tensors
 from syncap.training.data import Batches
 from syncap.training.validation import Validation, imitation_score
 from syncap.words.vocabulary import Vocabulary
