@@ -30,14 +30,12 @@ class Paced(Network):
         return context, state | {"left": batch.exemplars.lengths if batch.exemplars else usual}
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        return _paced(state["left"], *self.network.step(words, context, state))
+        logits, following = self.network.step(words, context, state)
+        logits[:, END] = torch.where(state["left"] <= 0, 1e9, -1e9)
+        return logits, following | {"left": state["left"] - 1}
 
-    def greedy_step(
-        self, words: Tensor, context: Tensors, state: Tensors
+    def next_words(
+        self, words: Tensor, context: Tensors, state: Tensors, may_end: bool
     ) -> tuple[Tensor, Tensors]:
-        return _paced(state["left"], *self.network.greedy_step(words, context, state))
-
-
-def _paced(left: Tensor, logits: Tensor, state: Tensors) -> tuple[Tensor, Tensors]:
-    logits[:, END] = torch.where(left <= 0, 1e9, -1e9)
-    return logits, state | {"left": left - 1}
+        words, following = self.network.next_words(words, context, state, may_end=False)
+        return words.masked_fill(state["left"] <= 0, END), following | {"left": state["left"] - 1}

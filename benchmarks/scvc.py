@@ -24,7 +24,7 @@ from benchmarks.paced import Paced
 from models import layers
 from models.interface import Batch, Sentences, Sizes, Spelling, Stream
 from models.search import greedy
-from syncap.captioning.model import HYPOTHESES
+from syncap.captioning.model import GREEDY_ROWS
 from syncap.compute import mixed_precision
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
@@ -85,7 +85,8 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
             baseline_amount=len(few.clips),
         )
 
-    requests = [batch(HYPOTHESES // DRAWS, DRAWS) for _ in range(1 if size == "small" else 8)]
+    clips, most = 32 if size == "small" else 160, GREEDY_ROWS // DRAWS
+    requests = [batch(min(most, clips - start), DRAWS) for start in range(0, clips, most)]
     unshared = _padded(requests[0])
     yield Case(
         "SCVC greedy decoding",

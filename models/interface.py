@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
+
+from models.argmax import likeliest
 
 PAD, START, END, UNKNOWN = range(4)
 """The first ids of every vocabulary: words, characters, tags and syntax tokens."""
@@ -110,8 +113,17 @@ class Network(nn.Module, ABC):
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
         """From the previous words (rows,), give logits (rows, vocabulary) and the next state."""
 
-    def greedy_step(
-        self, words: Tensor, context: Tensors, state: Tensors
+    def next_words(
+        self, words: Tensor, context: Tensors, state: Tensors, may_end: bool
     ) -> tuple[Tensor, Tensors]:
-        """As `step`, but only the special ids' logits and the largest other one need be exact."""
-        return self.step(words, context, state)
+        """The likeliest words (rows,) of `step` that `forbid` allows, and the next state."""
+        logits, state = self.step(words, context, state)
+        return likeliest(forbid(logits, may_end=may_end)), state
+
+
+def forbid(logits: Tensor, *, may_end: bool) -> Tensor:
+    """Rule out, in place, the ids that no caption holds."""
+    logits[:, PAD : START + 1] = logits[:, UNKNOWN] = -torch.inf
+    if not may_end:
+        logits[:, END] = -torch.inf
+    return logits

@@ -5,16 +5,19 @@ With ĥ and ŵ for the rounded h and w, |h·w − ĥ·ŵ| ≤ ‖h‖ ‖w − �
 never ruled out.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.interface import UNKNOWN
+from models.argmax import BLOCK, likeliest
+from models.interface import forbid
 from models.linear import Linear, by_units
 
-_BLOCK = 64
+_ROWS = 128
+"""Screened at once, so that their logits stay in the cache."""
 _LEAST_WORDS = 2048
 _MOST_RIVALS = 64
 """With more for the average row, the plain product is as fast."""
@@ -37,39 +40,45 @@ class _Rounded(NamedTuple):
     """The largest ‖ŵ‖."""
 
 
-def screened(output: Linear, hidden: Tensor) -> Tensor:
-    """`output(hidden)` for `hidden` (rows, width) within ±1, as an LSTM's states are.
+def likeliest_words(output: Linear, hidden: Tensor, may_end: bool) -> Tensor:
+    """The best allowed word (rows,) of `output(hidden)`. It is fast for `hidden` within ±1."""
+    pays = output.out_features >= _LEAST_WORDS and torch.cpu.get_capabilities().get("avx2", False)
+    if pays and (rounded := output.prepared(hidden, _rounded)):
+        rows, rivals = _rivals(rounded, hidden, may_end)
+        if len(rows) <= _MOST_RIVALS * len(hidden) and len(rows.unique()) == len(hidden):
+            products = hidden.index_select(0, rows) * output.weight.index_select(0, rivals)
+            logits = products.sum(1) + output.bias[rivals]
+            best = logits == _by_row(logits, rows, len(hidden), "amax")[rows]
+            return _by_row(rivals[best], rows[best], len(hidden), "amin")
+    return likeliest(forbid(output(hidden), may_end=may_end))
 
-    Exact are the special ids' logits and the largest of the rest. The others lie below that one.
-    """
-    words = output.out_features
-    pays = words >= _LEAST_WORDS and torch.cpu.get_capabilities().get("avx2", False)
-    if not pays or (rounded := output.prepared(hidden, _rounded)) is None:
-        return output(hidden)
+
+def _rivals(rounded: _Rounded, hidden: Tensor, may_end: bool) -> tuple[Tensor, Tensor]:
+    """The rows and the words of the logits that may be their row's largest."""
     levels = (hidden * _LEVELS).round().clamp(-_LEVELS, _LEVELS)
-    logits = by_units(lambda rows: _product(rows, rounded), levels)
-    error = hidden.norm(dim=1) * rounded.error
-    error += (hidden - levels / _LEVELS).norm(dim=1) * rounded.norm + _SLACK
+    errors = hidden.norm(dim=1) * rounded.error
+    errors += (hidden - levels / _LEVELS).norm(dim=1) * rounded.norm + _SLACK
+    found = []
+    for start in range(0, len(hidden), _ROWS):
+        logits = by_units(partial(_product, rounded), levels[start : start + _ROWS])
+        blocks = forbid(logits, may_end=may_end).unflatten(1, (-1, BLOCK))
+        peaks = blocks.amax(2)
+        floors = peaks.amax(1) - 2 * errors[start : start + _ROWS]
+        rows, near = (peaks >= floors[:, None]).nonzero().unbind(1)
+        hits, places = (blocks[rows, near] >= floors[rows, None]).nonzero().unbind(1)
+        found.append(torch.stack([start + rows[hits], near[hits] * BLOCK + places]))
+    rows, words = torch.cat(found, 1)
+    return rows, words
 
-    blocks = logits.unflatten(1, (-1, _BLOCK))
-    peaks = blocks.amax(2)
-    floors = peaks.amax(1) - 2 * error
-    rows, near = (peaks >= floors[:, None]).nonzero().unbind(1)
-    hits, places = (blocks[rows, near] >= floors[rows, None]).nonzero().unbind(1)
-    if len(hits) > _MOST_RIVALS * len(hidden) or not floors.isfinite().all():
-        return output(hidden)
-    rows, rivals = rows[hits], near[hits] * _BLOCK + places
-    products = hidden.index_select(0, rows) * output.weight.index_select(0, rivals)
-    logits[rows, rivals] = products.sum(1) + output.bias[rivals]
-    special = slice(UNKNOWN + 1)
-    logits[:, special] = F.linear(hidden, output.weight[special], output.bias[special])
-    return logits[:, :words]
+
+def _by_row(values: Tensor, rows: Tensor, count: int, reduction: str) -> Tensor:
+    return values.new_zeros(count).scatter_reduce_(0, rows, values, reduction, include_self=False)
 
 
 def _rounded(output: Linear) -> _Rounded:
-    spare = -output.out_features % _BLOCK
+    spare = -output.out_features % BLOCK
     weight, bias = F.pad(output.weight, (0, 0, 0, spare)), F.pad(output.bias, (0, spare))
-    bias[: UNKNOWN + 1] = bias[output.out_features :] = -torch.inf
+    bias[output.out_features :] = -torch.inf
     scales = weight.abs().amax(1, keepdim=True).clamp(min=1e-20) / _WEIGHT_LEVELS
     levels = (weight / scales).round_()
     packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
@@ -78,7 +87,7 @@ def _rounded(output: Linear) -> _Rounded:
     return _Rounded(packed, scales[:, 0], bias, near.sub_(weight).norm(dim=1).max().item(), norm)
 
 
-def _product(levels: Tensor, rounded: _Rounded) -> Tensor:
+def _product(rounded: _Rounded, levels: Tensor) -> Tensor:
     inputs = (levels + _ZERO).to(torch.uint8), 1 / _LEVELS, _ZERO
     weights = rounded.packed, rounded.scales, torch.zeros(1, dtype=torch.long), rounded.bias
     return torch.ops.onednn.qlinear_pointwise(

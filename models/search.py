@@ -11,12 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.interface import END, PAD, START, UNKNOWN, Batch, Network, Tensors
-from models.layers import Advance, take
+from models.interface import END, PAD, START, Batch, Network, Tensors, forbid
+from models.layers import take
 from models.linear import fixed_weights
 
 MAX_WORDS = 32
-_BLOCK = 64
 
 
 class Decoded(NamedTuple):
@@ -66,30 +65,10 @@ class Guide(Protocol):
         """The state after `words` (hypotheses,), none of which is END."""
 
 
-def forbid(logits: Tensor, *, may_end: bool) -> Tensor:
-    """Rule out, in place, the ids that no caption holds."""
-    logits[:, PAD : START + 1] = logits[:, UNKNOWN] = -torch.inf
-    if not may_end:
-        logits[:, END] = -torch.inf
-    return logits
-
-
-def likeliest(logits: Tensor) -> Tensor:
-    """`logits.argmax(1)`. On a CPU only `amax` is vectorised, so that finds the block first."""
-    size = logits.shape[1]
-    if logits.is_cuda or size < 4 * _BLOCK:
-        return logits.argmax(1)
-    whole = size - size % _BLOCK
-    block = logits[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2).argmax(1, keepdim=True)
-    rest = torch.arange(whole, size).expand(len(logits), -1)
-    candidates = torch.cat([block * _BLOCK + torch.arange(_BLOCK), rest], 1)
-    return candidates.gather(1, logits.gather(1, candidates).argmax(1, keepdim=True))[:, 0]
-
-
 @fixed_weights()
 def greedy(network: Network, batch: Batch, max_words: int = MAX_WORDS) -> Decoded:
     """The likeliest word at each step."""
-    return _write(network, network.greedy_step, batch, max_words, lambda x, _: likeliest(x))
+    return _write(network, batch, max_words, lambda _, *step: network.next_words(*step))
 
 
 def sample(
@@ -104,8 +83,11 @@ def sample(
     """
     terms, owners = [], []
 
-    def draw(logits: Tensor, rows: Tensor) -> Tensor:
-        log_probs = logits.float().log_softmax(1)
+    def draw(
+        rows: Tensor, words: Tensor, context: Tensors, state: Tensors, may_end: bool
+    ) -> tuple[Tensor, Tensors]:
+        logits, state = network.step(words, context, state)
+        log_probs = forbid(logits, may_end=may_end).float().log_softmax(1)
         # One uniform number a row: `multinomial` would draw one for every word.
         cumulative = log_probs.detach().exp().cumsum(1)
         share = 1 - torch.rand(len(rows), 1, generator=generator, device=rows.device)
@@ -113,28 +95,23 @@ def sample(
         words = words.clamp(max=logits.shape[1] - 1)
         terms.append(log_probs.gather(1, words)[:, 0])
         owners.append(rows)
-        return words[:, 0]
+        return words[:, 0], state
 
-    decoded = _write(network, network.step, batch, max_words, draw)
+    decoded = _write(network, batch, max_words, draw)
     totals = terms[0].new_zeros(len(batch.clips))
     return decoded, totals.index_add(0, torch.cat(owners), torch.cat(terms))
 
 
 def _write(
-    network: Network,
-    step: Advance,
-    batch: Batch,
-    max_words: int,
-    choose: Callable[[Tensor, Tensor], Tensor],
+    network: Network, batch: Batch, max_words: int, choose: Callable[..., tuple[Tensor, Tensors]]
 ) -> Decoded:
-    """One caption a row. `choose` gets the logits of the unfinished rows, and which those are."""
+    """One caption a row. `choose` is like `next_words`, but is first told which rows go on."""
     context, state = network.begin(batch)
     rows = torch.arange(len(batch.clips), device=batch.clips.device)
     written = rows.new_full((len(rows), max_words), PAD)
     words = torch.full_like(rows, START)
     for position in range(max_words):
-        logits, state = step(words, context, state)
-        words = choose(forbid(logits, may_end=position > 0), rows)
+        words, state = choose(rows, words, context, state, position > 0)
         going = (words != END).nonzero()[:, 0]
         if len(going) == 0:
             break

@@ -19,11 +19,10 @@ from models.layers import (
     teacher_forcing,
 )
 from models.linear import fixed_weights
-from models.screening import screened
+from models.screening import likeliest_words
 from models.scvc.cells import ConditionedLayer
 from models.scvc.encoders import SentenceEncoder, SyntaxEncoder, VideoEncoder
 from models.scvc.syntax_decoder import SyntaxDecoder
-from models.search import forbid, likeliest
 from models.words import centred, word_layers
 
 _CAPTION, _EXEMPLAR = range(2)
@@ -95,11 +94,11 @@ class Scvc(Network):
         hidden, state = self._advance(words, context, state)
         return self.output(hidden), state
 
-    def greedy_step(
-        self, words: Tensor, context: Tensors, state: Tensors
+    def next_words(
+        self, words: Tensor, context: Tensors, state: Tensors, may_end: bool
     ) -> tuple[Tensor, Tensors]:
         hidden, state = self._advance(words, context, state)
-        return screened(self.output, hidden), state
+        return likeliest_words(self.output, hidden, may_end), state
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """The terms of Eq. 11, as `syn_vc`, `sem_vc` and so on, each averaged over the rows.
@@ -198,6 +197,6 @@ class Scvc(Network):
         for position, count in enumerate(counts[1:]):
             if count < len(state["syn/h"]):
                 context, state = take(context, slice(count)), take(state, slice(count))
-            logits, state = self.greedy_step(words[position, :count], context, state)
-            words[position + 1, :count] = likeliest(forbid(logits, may_end=False))
+            chosen, state = self.next_words(words[position, :count], context, state, may_end=False)
+            words[position + 1, :count] = chosen
         return words.T[order.argsort()]

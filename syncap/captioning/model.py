@@ -26,8 +26,8 @@ from syncap.words.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from syncap.syntax.parsers import Parser
 
-HYPOTHESES = 512
-"""Rows times the beam's width in one batch."""
+GREEDY_ROWS, _HYPOTHESES = 1024, 512
+"""In one batch: the rows of greedy decoding, and the rows times the width of a wider beam."""
 
 
 class Exemplar(NamedTuple):
@@ -143,7 +143,7 @@ class Model:
 
     def _batches(self, exemplar_lengths: Sequence[int]) -> Iterator[np.ndarray]:
         """Row numbers. A batch's rows may all write equally many words, so none sways another."""
-        size = max(1, HYPOTHESES // self.system.beam)
+        size = GREEDY_ROWS if self.system.beam == 1 else max(1, _HYPOTHESES // self.system.beam)
         limits = np.maximum(exemplar_lengths, self.system.max_words)
         for limit in np.unique(limits):
             rows = np.flatnonzero(limits == limit)

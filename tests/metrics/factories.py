@@ -6,6 +6,8 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from syncap.metrics.sentences import Sentences
+
 WORDS = ["a", "the", "man", "dog", "cat", "run", "sing", "sleep", "guitar", "play", "in", "park"]
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", "##ing", *WORDS]
 REFERENCES = {

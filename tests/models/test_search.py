@@ -4,9 +4,10 @@ from dataclasses import replace
 import pytest
 import torch
 
-from models.interface import END, PAD, START, UNKNOWN
+from models.argmax import likeliest
+from models.interface import END, PAD, START, UNKNOWN, forbid
 from models.layers import take, teacher_forcing
-from models.search import beam_search, forbid, greedy, likeliest, sample
+from models.search import beam_search, greedy, sample
 from models.seq2seq import Seq2Seq
 from tests.models.factories import SIZES, random_batch
 
