@@ -1,6 +1,6 @@
 """The two sides of a regression from a clip's features to the words of its captions."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -11,11 +11,15 @@ from models.memory import summaries
 from syncap.training.streams import ClipFeatures, stack
 
 
-def read_summaries(features: ClipFeatures, clips: Iterable[str]) -> Tensors:
+def read_summaries(features: ClipFeatures, clips: Collection[str]) -> Tensors:
     """Each stream's summaries (clips, width). Only one clip's features are held at a time."""
     names = list(features.shapes)
-    rows = [summaries(stack([features[clip]], names, "cpu")) for clip in clips]
-    return {name: torch.cat([row[name] for row in rows]) for name in names}
+    # Filled in place: a list of small rows would pin each clip's freed features in the heap.
+    table = {name: torch.empty(len(clips), width) for name, (_, width) in features.shapes.items()}
+    for row, clip in enumerate(clips):
+        for name, summary in summaries(stack([features[clip]], names, "cpu")).items():
+            table[name][row] = summary[0]
+    return table
 
 
 def word_shares(
