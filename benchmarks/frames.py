@@ -32,7 +32,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
     config = timm.data.resolve_model_data_config(model)
     with torch.no_grad(), FlopCounterMode(display=False) as flops:
         model(torch.zeros(1, *config["input_size"]))
-    for precision, target in (("exact", 1.7), ("int8", 3.2)):
+    for precision, target, cosine in (("exact", 1.7, 0.9999), ("int8", 3.2, 0.995)):
         settings = FrameSettings(count=count, precision=precision)
         frame_extractor(settings, "cpu")
         yield Case(
@@ -44,7 +44,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
             "OpenCV and eager timm",
             target=target,
             gflop=number * count * flops.get_total_flops() / 1e9 if precision == "exact" else None,
-            check=_agreement,
+            check=partial(_agreement, cosine),
         )
 
 
@@ -71,6 +71,7 @@ def _eager(videos: Sequence[Path], count: int, model: Any, transform: Any) -> np
         return np.concatenate([file[video.stem][()] for video in videos])
 
 
-def _agreement(ours: np.ndarray, eager: np.ndarray) -> str:
+def _agreement(target: float, ours: np.ndarray, eager: np.ndarray) -> str:
     found = cosines(ours, eager)
-    return f"cosine: mean {found.mean():.5f}, least {found.min():.5f}"
+    verdict = f"{target}: {'met' if found.mean() >= target else '**missed**'}"
+    return f"cosine: mean {found.mean():.5f} ({verdict}), least {found.min():.5f}"

@@ -67,6 +67,10 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         writer = Paced(network).eval()
         return [words for one in batches for words in greedy(writer, one).lists()]
 
+    def write_plainly(one: Batch) -> list[list[int]]:
+        with patch("torch.backends.mkldnn.is_available", lambda: False):  # No fast path then runs.
+            return _with_padding(write, one)
+
     steps = [batch(BATCH, 1) for _ in range(1 if size == "small" else 4)]
     few = _padded(batch(BATCH // 4, 1))
     with mixed_precision("cpu"):
@@ -93,7 +97,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         "captions",
         sum(len(one.clips) for one in requests),
         lambda: write(requests),
-        lambda: _with_padding(write, unshared),
+        lambda: write_plainly(unshared),
         BASELINE,
         target_rate=600,
         check=lambda ours, theirs: f"{np.mean(list(map(eq, ours, theirs))):.1%} equal captions",

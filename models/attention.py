@@ -72,7 +72,8 @@ class Attention(nn.Module):
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """From `query` (rows, query width), the summary (rows, value width)."""
         query = self.query(query)
-        if len(query) >= _KERNEL_ROWS and plain_inference(query, memory.values):
+        rows, steps = memory.bias.shape
+        if len(query) == rows >= _KERNEL_ROWS and steps and plain_inference(query, memory.values):
             from models.attention_kernel import summaries
 
             arrays = (x.detach().contiguous().numpy() for x in (query, *memory, self.score))

@@ -11,7 +11,8 @@ from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
 from syncap.progress import log
 from syncap.settings.fields import values_of
-from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
+from syncap.storage.digests import file_digest
+from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
 from syncap.systems.base import System
 from syncap.systems.registry import SYSTEMS, reference, restore, system_class
 
@@ -62,6 +63,7 @@ def package(
 ) -> None:
     """Write the model folder. `trained` may be what `train` wrote, or another model folder."""
     if trained:
+        require_intact(trained)
         for path in trained.glob("[!.]*"):
             if path.name not in (MODEL, _PARSER, *parts):
                 (shutil.copytree if path.is_dir() else shutil.copy2)(path, out / path.name)
@@ -80,26 +82,47 @@ def package(
         "trained": system.trained,
         "streams": system.reads(),
         "recipe": recipe.values(),
+        "digests": {
+            path.relative_to(out).as_posix(): file_digest(path)
+            for path in sorted(out.rglob("*.safetensors"))
+        },
     }
     (out / MODEL).write_text(json.dumps(content, indent=2))
 
 
 def describe(folder: Path) -> Description:
     """Read a model folder's model.json."""
-    content = _read_json(folder / MODEL)
+    keys = ("name", "base", "settings", "imitates", "trained")
+    if not (folder / MODEL).exists():
+        raise SyncapError(
+            f"{folder} has no {MODEL}. Name a whole model folder, such as "
+            "data/runs/<name>/models/<system>."
+        )
+    content = read_json(folder / MODEL, "recipe", *keys)
     try:
         recipe = Recipe.from_values(content["recipe"], str(folder / MODEL))
-        if (models := recipe.syntax.models) and recipe.syntax.parser == "compact":
-            recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
-        facts = {key: content[key] for key in ("name", "base", "settings", "imitates", "trained")}
     except KeyError as error:
-        raise SyncapError(f"{folder / MODEL} lacks {error}. Copy the model again.") from None
-    return Description(folder, recipe=recipe, **facts)
+        raise SyncapError(f"{folder / MODEL} lacks {error}. {RESTORE}") from None
+    if (models := recipe.syntax.models) and recipe.syntax.parser == "compact":
+        recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
+    return Description(folder, recipe=recipe, **{key: content[key] for key in keys})
+
+
+def require_intact(folder: Path) -> None:
+    """Stop if a tensor file has changed since packaging: damaged weights can still load."""
+    if not (folder / MODEL).exists():
+        return
+    for name, packaged in read_json(folder / MODEL).get("digests", {}).items():
+        if not (folder / name).is_file() or file_digest(folder / name) != packaged:
+            raise SyncapError(
+                f"{folder / name} is damaged or gone. {RESTORE} If you changed it on purpose, "
+                f"take its line out of {MODEL}."
+            )
 
 
 def training_facts(folder: Path) -> dict[str, Any]:
     """A trained model's stream shapes, default exemplar and best validation."""
-    return _read_json(folder / TRAINING)
+    return read_json(folder / TRAINING, "streams", "exemplar")
 
 
 def find_model(path: Path) -> Path:
@@ -122,15 +145,3 @@ def find_model(path: Path) -> Path:
         "Using the system %s. To use another, name its folder beside %s", best.name, best.folder
     )
     return best.folder
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise SyncapError(
-            f"Can't read {path}: {error}. Name a whole model folder, such as "
-            "data/runs/<name>/models/<system>."
-        ) from error
-    read_stamp(content.get(STAMP_KEY), path)
-    return content

@@ -12,7 +12,7 @@ from torch import nn
 
 from models.interface import Batch, Sizes
 from models.search import Decoded, beam_search, greedy
-from syncap.captioning.folder import LEARNT, WEIGHTS, training_facts
+from syncap.captioning.folder import LEARNT, WEIGHTS, require_intact, training_facts
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
 from syncap.storage.features import Arrays
@@ -82,6 +82,7 @@ class Model:
     def load(cls, folder: Path, system: System, syntax: SyntaxSettings, device: str) -> "Model":
         if not system.trained:
             return cls(system, folder, syntax, resolve_device(device), {}, None, None)  # type: ignore[arg-type]
+        require_intact(folder)
         stored = training_facts(folder)["streams"]
         shapes = {name: (steps, width) for name, (steps, width) in stored.items()}
         if set(system.reads()) != shapes.keys():

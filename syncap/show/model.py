@@ -9,15 +9,15 @@ from safetensors import SafetensorError, safe_open
 
 from syncap.captioning.folder import MODEL, WEIGHTS, describe, training_facts
 from syncap.errors import SyncapError
-from syncap.show.folder import files, read_stamped
+from syncap.show.folder import files
 from syncap.show.layout import facts, titled
 from syncap.show.provenance import provenance
-from syncap.storage.provenance import STAMP_KEY
+from syncap.storage.provenance import STAMP_KEY, read_json
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:
     model = describe(path)
-    content = read_stamped(path / MODEL)
+    content = read_json(path / MODEL, STAMP_KEY)
     about = {
         "kind": "model folder",
         "system": model.name,
@@ -27,7 +27,8 @@ def show(path: Path, rows: int) -> Iterator[RenderableType]:
     }
     if model.trained:
         about["weights"] = f"{_count_weights(path / WEIGHTS):,}"
-        about["vocabulary"] = f"{len(read_stamped(path / 'vocabulary.json')['words']):,} words"
+        words = read_json(path / "vocabulary.json", "words")["words"]
+        about["vocabulary"] = f"{len(words):,} words"
     yield titled(str(path), facts(about.items()))
     if model.settings:
         yield titled("Settings", facts(model.settings.items()))

@@ -11,8 +11,8 @@ from syncap.metrics.table import score_table
 from syncap.plan.overview import StageState, overview
 from syncap.plan.record import RunRecord
 from syncap.progress import duration
-from syncap.show.folder import read_stamped
 from syncap.show.layout import cell, columns, facts, inert, titled
+from syncap.storage.provenance import STAMP_KEY, read_json
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:
@@ -66,7 +66,7 @@ def _cost(states: Sequence[StageState]) -> tuple[str, str]:
 def _results(record: RunRecord) -> dict[str, dict[str, Any]]:
     """The run's own copies of its scores, which outlive the cache."""
     paths = {system: _scores_file(record, system) for system in record.systems}
-    return {system: read_stamped(path) for system, path in paths.items() if path.exists()}
+    return {system: read_json(path, STAMP_KEY) for system, path in paths.items() if path.exists()}
 
 
 def _scores_file(record: RunRecord, system: str) -> Path:

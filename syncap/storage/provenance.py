@@ -13,6 +13,7 @@ from syncap.errors import SyncapError
 FORMAT_VERSION = 1
 STAMP_KEY = "syncap"
 """The Parquet metadata key, HDF5 attribute or JSON key that holds the stamp."""
+RESTORE = "Copy it again, or delete its folder and run the pipeline."
 
 _maker: ContextVar[Mapping[str, Any] | None] = ContextVar("maker", default=None)
 
@@ -41,3 +42,15 @@ def read_stamp(stored: str | bytes | Mapping[str, Any] | None, path: Path) -> di
             f"{FORMAT_VERSION}. Upgrade syncap."
         )
     return found
+
+
+def read_json(path: Path, *needed: str) -> dict[str, Any]:
+    """The content of one of syncap's JSON files, which must have the `needed` keys."""
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise SyncapError(f"Can't read {path}: {error}. {RESTORE}") from error
+    read_stamp(content.get(STAMP_KEY), path)
+    if absent := [key for key in needed if key not in content]:
+        raise SyncapError(f"{path} lacks '{absent[0]}'. {RESTORE}")
+    return content

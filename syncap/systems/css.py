@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from syncap.settings.fields import setting
+from syncap.storage.provenance import read_json
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ class Css(System):
 
         from models.lstm_pe import LstmPe
 
-        labels = json.loads((learnt / _LABELS).read_bytes())
+        labels = read_json(learnt / _LABELS)
         heads = [(label or "").partition(" ")[0] for label in labels]
         return LstmPe(
             sizes,

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from syncap.errors import SyncapError
-from syncap.storage.provenance import STAMP_KEY, stamp
+from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
 from syncap.storage.tables import read_split, read_table, write_table
 from syncap.words.settings import WordSettings
 
@@ -85,8 +86,11 @@ class Vocabulary:
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
         """Read what `build_vocabulary` wrote, or the vocabulary of a model folder."""
-        content = json.loads((folder / "vocabulary.json").read_bytes())
-        vectors = load((folder / "vectors.safetensors").read_bytes())["vectors"]
+        content = read_json(folder / "vocabulary.json", "caption_words", *_KINDS)
+        try:
+            vectors = load((path := folder / "vectors.safetensors").read_bytes())["vectors"]
+        except (OSError, SafetensorError) as error:
+            raise SyncapError(f"Can't read {path}: {error}. {RESTORE}") from error
         return cls(
             **{kind: Symbols(content[kind]) for kind in _KINDS},
             caption_words=content["caption_words"],

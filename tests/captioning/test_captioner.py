@@ -122,3 +122,26 @@ def test_one_bad_video_costs_that_video_alone(toy, scvc, tmp_path, capsys):
     assert [row["exemplar"] for row in rows] == ["A dog.", "View of a city"] * 3
     assert "broken.mp4" in printed.err
     assert "absent.mp4" in printed.err
+
+
+@pytest.mark.parametrize(
+    "name", ["weights.safetensors", "vectors.safetensors", "vocabulary.json", "training.json"]
+)
+@pytest.mark.parametrize("damage", ["zeroed", "emptied", "deleted"])
+def test_a_damaged_file_of_a_model_folder_is_named(scvc, tmp_path, name, damage):
+    file = shutil.copytree(scvc, tmp_path / "model") / name
+    whole = file.read_bytes()
+    file.unlink()
+    if damage != "deleted":
+        file.write_bytes(whole[:-40] + bytes(40) if damage == "zeroed" else b"{}")
+    with pytest.raises(SyncapError, match=f"{name}.*Copy it again"):
+        Captioner.load(file.parent)
+
+
+def test_a_model_folder_without_digests_opens(toy, scvc, tmp_path):
+    file = shutil.copytree(scvc, tmp_path / "model") / "model.json"
+    content = json.loads(file.read_bytes())
+    del content["digests"]
+    file.write_text(json.dumps(content))
+    video = toy.videos[ANIMALS[0]]
+    assert Captioner.load(file.parent).caption(video) == Captioner.load(scvc).caption(video)
