@@ -125,7 +125,7 @@ def _system(
         len(clips),
         partial(model.write, features.__getitem__, clips, exemplars),
         target_rate=30 if named.name == "scvc_guided" else None,
-        rounds=2,
+        rounds=3,
     )
 
 

@@ -116,10 +116,25 @@ def _write(
         if len(going) == 0:
             break
         if len(going) < len(rows):
-            rows, words = rows[going], words[going]
-            context, state = take(context, going), take(state, going)
+            if torch.is_grad_enabled() or len(rows) == len(written):
+                context = take(context, going)
+            else:  # The context is by now a copy, which nothing else reads.
+                context, going = _close_gaps(context, words)
+            rows, words, state = rows[going], words[going], take(state, going)
         written[rows, position] = words
     return Decoded(written, (written != PAD).sum(1))
+
+
+def _close_gaps(context: Tensors, words: Tensor) -> tuple[Tensors, Tensor]:
+    """Move the last rows, in place, over those that have ended: far less to copy than all the rest.
+
+    Gives the rows that go on, and where each stood before.
+    """
+    count = int((words != END).sum())
+    gaps = (words[:count] == END).nonzero()[:, 0]
+    movers = count + (words[count:] != END).nonzero()[:, 0]
+    moved = {name: x.index_copy_(0, gaps, x[movers])[:count] for name, x in context.items()}
+    return moved, torch.arange(count, device=words.device).index_copy_(0, gaps, movers)
 
 
 @fixed_weights()

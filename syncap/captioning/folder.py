@@ -112,7 +112,7 @@ def require_intact(folder: Path) -> None:
     """Stop if a tensor file has changed since packaging: damaged weights can still load."""
     if not (folder / MODEL).exists():
         return
-    for name, packaged in read_json(folder / MODEL).get("digests", {}).items():
+    for name, packaged in read_json(folder / MODEL, "name").get("digests", {}).items():
         if not (folder / name).is_file() or file_digest(folder / name) != packaged:
             raise SyncapError(
                 f"{folder / name} is damaged or gone. {RESTORE} If you changed it on purpose, "

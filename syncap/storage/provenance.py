@@ -44,13 +44,14 @@ def read_stamp(stored: str | bytes | Mapping[str, Any] | None, path: Path) -> di
     return found
 
 
-def read_json(path: Path, *needed: str) -> dict[str, Any]:
+def read_json(path: Path, *needed: str) -> Any:
     """The content of one of syncap's JSON files, which must have the `needed` keys."""
     try:
-        content = dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
         raise SyncapError(f"Can't read {path}: {error}. {RESTORE}") from error
-    read_stamp(content.get(STAMP_KEY), path)
-    if absent := [key for key in needed if key not in content]:
+    keys = content if isinstance(content, dict) else {}
+    read_stamp(keys.get(STAMP_KEY), path)
+    if absent := [key for key in needed if key not in keys]:
         raise SyncapError(f"{path} lacks '{absent[0]}'. {RESTORE}")
     return content

@@ -43,9 +43,9 @@ class NoRepeats:
 
 
 def test_a_beam_of_one_equals_greedy():
-    network, batch = make_network(), random_batch(12, 12)
+    network, batch = make_network(), random_batch(40, 40)
     captions = greedy(network, batch, 6).lists()
-    assert len({len(words) for words in captions}) > 1
+    assert len({len(words) for words in captions}) > 2
     assert beam_search(network, batch, 1, 6).best().lists() == captions
 
 
