@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from models.interface import Tensors
-from models.layers import real_steps, stack_rows
+from models.layers import joined, part, real_steps, stack_rows
 from models.linear import Linear, linear, plain_inference
 
 MASKED = -1e4
@@ -36,12 +36,12 @@ class Memory(NamedTuple):
 
     def named(self, name: str) -> Tensors:
         """As entries of a context."""
-        return {f"{name}.{part}": tensor for part, tensor in zip(self._fields, self, strict=True)}
+        return joined({name: self._asdict()})
 
     @classmethod
     def of(cls, context: Tensors, name: str) -> "Memory":
         """The inverse of `named`."""
-        return cls(*(context[f"{name}.{part}"] for part in cls._fields))
+        return cls(**part(context, name))
 
 
 def padding_bias(values: Tensor, lengths: Tensor) -> Tensor:

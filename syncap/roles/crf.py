@@ -20,7 +20,7 @@ from syncap.roles.quality import quality
 from syncap.roles.settings import RoleSettings
 from syncap.storage.digests import stable_number
 from syncap.storage.features import Arrays, FeatureWriter
-from syncap.storage.provenance import STAMP_KEY, read_json, read_stamp, stamp
+from syncap.storage.provenance import STAMP_KEY, read_json, stamp
 from syncap.storage.tables import read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors
 
@@ -39,7 +39,6 @@ class Crf:
     def load(cls, folder: Path) -> "Crf":
         weights, _ = read_tensors(folder / _WEIGHTS)
         described = read_json(folder / _LABELS)
-        read_stamp(described.get(STAMP_KEY), folder / _LABELS)
         network = TripleCrf([len(names) for names in described["labels"]], described["width"])
         network.load_state_dict(weights)
         return cls(network, described["labels"])
