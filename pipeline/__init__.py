@@ -2,7 +2,13 @@
 
 from pipeline.defaults import configure_luigi
 from tasks.evaluate import Evaluate, Generate, Report
-from tasks.extract import ExtractFlow, ExtractFrames, ExtractObjects, ImportFeatures
+from tasks.extract import (
+    ExtractFlow,
+    ExtractFrames,
+    ExtractImageTokens,
+    ExtractObjects,
+    ImportFeatures,
+)
 from tasks.ingest import Ingest, RenderDemo
 from tasks.motion import ExtractMotion, MineRoles, PredictTriples, TrainCrf, TrainMotion
 from tasks.parse import ParseCaptions, ParseExemplars, ParseOutputs, TrainParser
@@ -14,6 +20,7 @@ __all__ = [
     "Evaluate",
     "ExtractFlow",
     "ExtractFrames",
+    "ExtractImageTokens",
     "ExtractMotion",
     "ExtractObjects",
     "Generate",

@@ -16,16 +16,21 @@ def thread_count() -> int:
     return os.cpu_count() or 1
 
 
+def has_bfloat16(device: str) -> bool:
+    """Whether the device has instructions for bfloat16."""
+    import torch
+
+    if torch.device(device).type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
 def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[Any]:
     """For training: matrix products in bfloat16, where the device has instructions for them."""
     import torch
 
     kind = torch.device(device).type
-    if kind == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.autocast(kind, torch.bfloat16) if wanted and native else nullcontext()
+    return torch.autocast(kind, torch.bfloat16) if wanted and has_bfloat16(device) else nullcontext()
 
 
 def resolve_device(name: str) -> str:

@@ -15,6 +15,8 @@ class Part:
     setting: str
     """The setting that chooses it, as in `[frames] model`."""
     files: tuple[str, ...] = ("config.json", "model.safetensors")
+    revision: str | None = None
+    """The hub's commit. None: the latest, when it is first downloaded."""
 
     def fetch(self) -> Path:
         """The folder that holds `files`. The hub is asked only for those not yet on disk."""
@@ -26,10 +28,10 @@ class Part:
 
         try:
             for file in self.files:
-                path = try_to_load_from_cache(self.name, file)
+                path = try_to_load_from_cache(self.name, file, revision=self.revision)
                 if not isinstance(path, str):
                     log.info("Downloading %s of %s", file, self.name)
-                    path = hf_hub_download(self.name, file)
+                    path = hf_hub_download(self.name, file, revision=self.revision)
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             cause = str(error).strip().partition("\n")[0]
             raise SyncapError(

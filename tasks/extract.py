@@ -52,6 +52,15 @@ class ExtractObjects(_Extract):
         return object_extractor(settings, self.device)
 
 
+class ExtractImageTokens(_Extract):
+    """The frames as the pretrained video-language model reads them."""
+
+    def extractor(self, settings: Any) -> Any:
+        from syncap.vlm.image_tokens import image_token_extractor
+
+        return image_token_extractor(settings, self.device)
+
+
 class ImportFeatures(Stage):
     """Ready-made frame features, in place of `ExtractFrames`."""
 

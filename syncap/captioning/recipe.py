@@ -9,12 +9,14 @@ from syncap.objects.settings import ObjectSettings
 from syncap.settings.fields import updated, values_of
 from syncap.syntax.settings import SyntaxSettings
 from syncap.video.settings import FrameSettings
+from syncap.vlm.settings import VlmSettings
 
 _SECTIONS: dict[str, Any] = {
     "frames": FrameSettings,
     "flow": FlowSettings,
     "objects": ObjectSettings,
     "syntax": SyntaxSettings,
+    "vlm": VlmSettings,
 }
 
 
@@ -25,6 +27,7 @@ class Recipe:
     flow: FlowSettings | None
     objects: ObjectSettings | None
     syntax: SyntaxSettings
+    vlm: VlmSettings | None = None
 
     def values(self) -> dict[str, Any]:
         sections = {name: getattr(self, name) for name in _SECTIONS}
@@ -32,6 +35,7 @@ class Recipe:
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any], where: str) -> "Recipe":
+        values = {"vlm": None, **values}  # The first release's folders have no such section.
         sections: dict[str, Any] = {
             name: values[name] and updated(kind(), values[name], f"{where}: [{name}]")
             for name, kind in _SECTIONS.items()

@@ -78,7 +78,7 @@ def read_manifest(artifact: Path) -> dict[str, Any]:
     """What made an artifact and what it holds, or `{}` if that can't be read."""
     try:
         return read_stamp((artifact / MANIFEST).read_bytes(), artifact)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
 
 

@@ -11,7 +11,14 @@ from syncap.plan.record import RECORD, RunRecord
 from syncap.plan.step import VERSIONS, Step, walk
 
 _PARSING = ("ParseCaptions", "ParseExemplars", "ParseOutputs")
-_REUSING = ("ExtractFrames", "ExtractFlow", "ExtractObjects", "TrainMotion", "ExtractMotion")
+_REUSING = (
+    "ExtractFrames",
+    "ExtractFlow",
+    "ExtractObjects",
+    "ExtractImageTokens",
+    "TrainMotion",
+    "ExtractMotion",
+)
 
 
 def steps_of(plan: Plan, stage: str, system: str) -> list[Step]:

@@ -10,12 +10,13 @@ from syncap.storage.digests import digest
 
 VERSIONS = {
     "RenderDemo": 1,
-    "Ingest": 2,
+    "Ingest": 3,
     "ImportFeatures": 1,
     "ImportModel": 1,
     "ExtractFrames": 1,
     "ExtractFlow": 1,
     "ExtractObjects": 1,
+    "ExtractImageTokens": 1,
     "TrainParser": 1,
     "ParseCaptions": 1,
     "ParseExemplars": 1,

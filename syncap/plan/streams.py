@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from syncap.captioning.recipe import Recipe
+from syncap.corpora.annotations import SPLITS
 from syncap.errors import SyncapError
 from syncap.plan.identity import anchored, identity
 from syncap.plan.shards import extraction
@@ -14,10 +15,13 @@ from syncap.settings.load import Settings
 from syncap.settings.makers import CRF_READS, maker_of, makers_of
 from syncap.storage.digests import digest
 from syncap.video.settings import INT8_RECIPE
+from syncap.vlm.settings import STREAM as IMAGE_TOKENS
+
+TRAINING, TEST = ("train", "val"), ("test",)
 
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
-    made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects")}
+    made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects", "vlm")}
     return replace(settings, **{name: section for name, section in made.items() if section})
 
 
@@ -41,7 +45,10 @@ class Streams:
             )
         return replace(self, settings=with_recipe(settings, recipe), model=model)
 
-    def find(self, stream: str) -> Step:
+    def find(self, stream: str, splits: tuple[str, ...] = SPLITS) -> Step:
+        """A step that makes a stream, for the clips of `splits` at least."""
+        if stream == IMAGE_TOKENS:  # They are dear, and `vlm` reads only the test clips'.
+            return self._extraction("ExtractImageTokens", "vlm", self.survey.of_splits(splits))
         return getattr(self, maker_of(stream))
 
     def recipe(self, reads: tuple[str, ...]) -> Recipe:
@@ -53,6 +60,7 @@ class Streams:
             settings.flow if "motion" in makers else None,
             anchored(settings.objects) if "objects" in makers else None,
             settings.syntax,
+            anchored(settings.vlm) if IMAGE_TOKENS in makers else None,
         )
 
     def learnt(self, reads: tuple[str, ...]) -> dict[str, Step]:
@@ -74,6 +82,9 @@ class Streams:
             words.append(f"tsn-{settings.flow.method}")
         if "objects" in makers:
             words.append(f"{settings.objects.detector}x{settings.objects.frames}")
+        if IMAGE_TOKENS in makers:
+            name = self._identity("vlm")["[vlm] model"].rpartition("/")[2]
+            words.append(f"{name}x{settings.vlm.frames}")
         return "+".join(words) or "none"
 
     @cached_property
@@ -132,14 +143,14 @@ class Streams:
     def _identity(self, section: str) -> dict[str, Any]:
         return identity(section, getattr(self.settings, section), self.survey.digests)
 
-    def _extraction(self, stage: str, section: str) -> Step:
+    def _extraction(self, stage: str, section: str, survey: Survey | None = None) -> Step:
         if not self.survey.dataset.videos:
             raise SyncapError(
                 f"{stage} needs [dataset] videos: ready-made features stand in only for the "
-                "frames. Name the videos, or leave out the systems that read motion or objects."
+                "frames. Name the videos, or leave out the systems that read anything else."
             )
         settings, size = getattr(self.settings, section), self.settings.run.shard_size
         known = self._identity(section)
         if known.get("[frames] precision") == "int8":
             known["the int8 recipe"] = INT8_RECIPE
-        return extraction(self.survey, stage, settings, known, size)
+        return extraction(survey or self.survey, stage, settings, known, size)

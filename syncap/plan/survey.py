@@ -5,8 +5,9 @@ here, while planning. Both are cached, and a plan with nothing new reads only a 
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,12 @@ class Survey:
     def content(self, *tables: str) -> dict[str, str]:
         """Digests of ingested tables, so that a step depends only on those that it reads."""
         return {name: self.summary["content"][name] for name in tables}
+
+    def of_splits(self, splits: tuple[str, ...]) -> Survey:
+        """The same, with only some splits' clips."""
+        wanted = [split in splits for split in self.summary["splits"]]
+        kept = {key: list(compress(self.summary[key], wanted)) for key in ("clips", "splits")}
+        return replace(self, summary=self.summary | kept)
 
     @cached_property
     def clips(self) -> dict[str, Clip]:
@@ -115,6 +122,7 @@ def _ingest(dataset: DatasetSettings, out: Path) -> None:
         "clips": list(
             zip(*(columns[name] for name in ("clip_id", "video", "start", "end")), strict=True)
         ),
+        "splits": columns["split"],
         "kept": {split: columns["split"].count(split) for split in corpus.totals},
         "totals": corpus.totals,
         "notes": corpus.notes,

@@ -18,6 +18,7 @@ from syncap.settings.systems import PREFIX, NamedSystem, resolve_system
 from syncap.syntax.settings import ParserTraining, SyntaxSettings
 from syncap.training.settings import TrainSettings
 from syncap.video.settings import FrameSettings
+from syncap.vlm.settings import VlmSettings
 from syncap.words.settings import WordSettings
 
 DEMO_PROFILE = Path(__file__).parent.parent / "demo" / "demo.cfg"
@@ -39,6 +40,7 @@ class Settings:
     motion: MotionSettings
     objects: ObjectSettings
     roles: RoleSettings
+    vlm: VlmSettings
     syntax: SyntaxSettings
     parser: ParserTraining
     words: WordSettings

@@ -9,6 +9,7 @@ MAKERS = {
     "objects": "objects",
     "regions": "objects",
     "triples": "triples",
+    "image_tokens": "image_tokens",
 }
 """Each stream that a system can read, and the property of `plan.Streams` whose step writes it."""
 

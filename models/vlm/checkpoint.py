@@ -1,0 +1,50 @@
+"""Filling our networks from a SmolVLM2 checkpoint as transformers saves it."""
+
+from collections.abc import Callable
+from itertools import product
+
+import torch
+from torch import Tensor, nn
+
+from models.vlm.language import LanguageModel
+from models.vlm.vision import VisionEncoder
+
+_SOURCES: dict[type, dict[str, list[str]]] = {
+    VisionEncoder: {
+        "patches": ["model.vision_model.embeddings.patch_embedding"],
+        "positions": ["model.vision_model.embeddings.position_embedding.weight"],
+        "layers": ["model.vision_model.encoder.layers"],
+        "norm": ["model.vision_model.post_layernorm"],
+        "projection": ["model.connector.modality_projection.proj"],
+        "attention_norm": ["layer_norm1"],
+        "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+        "out": ["self_attn.out_proj"],
+        "mlp_norm": ["layer_norm2"],
+        "up": ["mlp.fc1"],
+        "down": ["mlp.fc2"],
+    },
+    LanguageModel: {
+        "embedding": ["model.text_model.embed_tokens.weight"],
+        "layers": ["model.text_model.layers"],
+        "norm": ["model.text_model.norm"],
+        "head": ["lm_head"],
+        "attention_norm": ["input_layernorm"],
+        "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+        "out": ["self_attn.o_proj"],
+        "mlp_norm": ["post_attention_layernorm"],
+        "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
+        "down": ["mlp.down_proj"],
+    },
+}
+"""Each part of one of our weights' names, as the checkpoint spells it. Several are stacked."""
+
+
+def load_frozen(network: nn.Module, read: Callable[[str], Tensor]) -> None:
+    """Give `network`, which may be on the meta device, the tensors that `read` finds by name."""
+    sources, weights = _SOURCES[type(network)], {}
+    for name in network.state_dict():
+        spellings = product(*(sources.get(part, [part]) for part in name.split(".")))
+        parts = [read(".".join(spelling)) for spelling in spellings]
+        weights[name] = torch.cat(parts) if len(parts) > 1 else parts[0]
+    network.load_state_dict(weights, assign=True)
+    network.requires_grad_(False)

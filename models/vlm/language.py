@@ -1,0 +1,142 @@
+"""SmolVLM2's language model, a Llama decoder, over packed sequences that share a prefix.
+
+A group's tokens stand in one row, whatever sentence or beam each belongs to. Their positions and
+a mask say which come before which, so the prefix's keys and values serve them all.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from models.vlm.adapter import LayerAdapter, Steering, SyntaxAdapter
+
+
+@dataclass
+class Cache:
+    """The keys and values of the tokens so far. It grows in place, without gradients."""
+
+    layers: Sequence[Tensor]
+    """Each (groups, 2, key heads, room, head width)."""
+    length: int
+
+    @classmethod
+    def of(cls, prefixes: Sequence[Tensor], spare: int = 0) -> Self:
+        """A group for each prefix, padded to the longest, with room for `spare` more tokens."""
+        length = max(prefix.shape[-2] for prefix in prefixes)
+        layers, pair, heads, _, width = prefixes[0].shape
+        stored = prefixes[0].new_zeros(layers, len(prefixes), pair, heads, length + spare, width)
+        for group, prefix in enumerate(prefixes):
+            stored[:, group, :, :, : prefix.shape[-2]] = prefix
+        return cls(stored.unbind(), length)
+
+    def joined(self, layer: int, new: Tensor) -> Tensor:
+        """A layer's keys and values, followed by `new`."""
+        stored, end = self.layers[layer], self.length + new.shape[-2]
+        if new.requires_grad:
+            return torch.cat([stored[..., : self.length, :], new], -2)
+        stored[..., self.length : end, :] = new
+        return stored[..., :end, :]
+
+
+class LanguageModel(nn.Module):
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        """`config` is the `text_config` of the model's config.json."""
+        super().__init__()
+        width, self.head_width = config["hidden_size"], config["head_dim"]
+        self.key_heads, self.theta = config["num_key_value_heads"], config["rope_theta"]
+        self.embedding = nn.Parameter(torch.empty(config["vocab_size"], width))
+        self.layers = nn.ModuleList(_Layer(config) for _ in range(config["num_hidden_layers"]))
+        self.norm = nn.RMSNorm(width, config["rms_norm_eps"])
+        self.head = nn.Linear(width, config["vocab_size"], bias=False)
+
+    def prefix(self, embedded: Tensor) -> Tensor:
+        """(tokens, width) → keys and values, (layers, 2, key heads, tokens, head width)."""
+        count = len(embedded)
+        shape = len(self.layers), 2, self.key_heads, count, self.head_width
+        stored = embedded.new_empty(shape)
+        positions = torch.arange(count, device=embedded.device)
+        causal = positions[:, None] >= positions
+        with torch.no_grad():
+            self(embedded[None], positions[None], causal[None], Cache(stored[:, None].unbind(), 0))
+        return stored
+
+    def forward(
+        self,
+        hidden: Tensor,
+        positions: Tensor,
+        sees: Tensor,
+        cache: Cache,
+        adapter: SyntaxAdapter | None = None,
+        steering: Steering | None = None,
+    ) -> Tensor:
+        """The last layer's states of new tokens, for `head`. They join the cache.
+
+        `hidden` is (groups, tokens, width) and `positions` (groups, tokens). `sees` is
+        (groups, tokens, cached + tokens): which tokens each attends to.
+        """
+        steps = torch.arange(0, self.head_width, 2, device=hidden.device) / self.head_width
+        angles = (positions[:, None, :, None] * self.theta**-steps).tile(2)
+        rotation = angles.cos().to(hidden.dtype), angles.sin().to(hidden.dtype)
+        mask = torch.where(sees, 0, -torch.inf).to(hidden.dtype)
+        for number, layer in enumerate(self.layers):
+            own = adapter.layers[number] if adapter else None
+            hidden = layer(hidden, rotation, mask, partial(cache.joined, number), own, steering)
+        cache.length += hidden.shape[1]
+        return self.norm(hidden)
+
+
+class _Layer(nn.Module):
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        super().__init__()
+        width, inner = config["hidden_size"], config["intermediate_size"]
+        self.heads, self.key_heads = config["num_attention_heads"], config["num_key_value_heads"]
+        self.attention_norm = nn.RMSNorm(width, config["rms_norm_eps"])
+        self.qkv = nn.Linear(width, width + 2 * self.key_heads * config["head_dim"], bias=False)
+        self.out = nn.Linear(width, width, bias=False)
+        self.mlp_norm = nn.RMSNorm(width, config["rms_norm_eps"])
+        self.gate_up = nn.Linear(width, 2 * inner, bias=False)
+        self.down = nn.Linear(inner, width, bias=False)
+
+    def forward(
+        self,
+        hidden: Tensor,
+        rotation: tuple[Tensor, Tensor],
+        mask: Tensor,
+        with_cached: Callable[[Tensor], Tensor],
+        adapter: LayerAdapter | None,
+        steering: Steering | None,
+    ) -> Tensor:
+        def project(name: str, inputs: Tensor) -> Tensor:
+            outputs = getattr(self, name)(inputs)
+            return outputs + adapter.lora(name, inputs, steering) if adapter else outputs
+
+        if adapter:
+            hidden = adapter.steer(hidden, steering)
+        heads = project("qkv", self.attention_norm(hidden))
+        heads = heads.unflatten(-1, (self.heads + 2 * self.key_heads, -1)).transpose(1, 2)
+        placed, values = heads.split([self.heads + self.key_heads, self.key_heads], 1)
+        queries, keys = _rotated(placed, *rotation).split([self.heads, self.key_heads], 1)
+        keys, values = with_cached(torch.stack([keys, values], 1)).unbind(1)
+        attended = _attention(queries, keys, values, mask)
+        hidden = hidden + project("out", attended.transpose(1, 2).flatten(2))
+        gate, up = self.gate_up(self.mlp_norm(hidden)).chunk(2, -1)
+        return hidden + project("down", F.silu(gate) * up)
+
+
+def _rotated(heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """Rotary position embedding (Su et al. 2021)."""
+    first, second = heads.chunk(2, -1)
+    return heads * cos + torch.cat([-second, first], -1) * sin
+
+
+def _attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    """Grouped-query attention: the query heads of one key head are stacked as rows."""
+    groups, _, tokens, width = queries.shape
+    stacked = (queries * width**-0.5).reshape(groups, keys.shape[1], -1, width)
+    scores = (stacked @ keys.mT).unflatten(2, (-1, tokens)) + mask[:, None, None]
+    return (scores.softmax(-1).flatten(2, 3) @ values).view(queries.shape)
