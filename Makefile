@@ -1,6 +1,14 @@
-PYTHON ?= python3
+VERSION := $(strip $(shell cat .python-version 2>/dev/null))
+ifeq ($(VERSION),)
+$(error .python-version is missing or empty. Restore it with `git restore .python-version`)
+endif
+
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/installed
+
+# The version of a Python, such as 3.14, or nothing if it does not run.
+version_of = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)
 
 .PHONY: run test bench reference
 
@@ -23,8 +31,19 @@ reference: $(INSTALLED)
 	$(BIN)/python -m syncap.settings.reference
 
 # An editable install leaves out data files, so the .pth file is copied as a wheel would.
-$(INSTALLED): setup.cfg pyproject.toml
-	$(PYTHON) -m venv .venv
+$(INSTALLED): setup.cfg pyproject.toml pipeline/syncap-luigi.pth
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	cp pipeline/syncap-luigi.pth .venv/lib/python*/site-packages/
+	cp pipeline/syncap-luigi.pth .venv/lib/python$(VERSION)/site-packages/
 	touch $@
+
+# Make .venv afresh if it is absent, lacks pip, or belongs to another Python.
+ifneq ($(and $(wildcard $(BIN)/pip),$(call version_of,$(BIN)/python)),$(VERSION))
+.PHONY: venv
+$(INSTALLED): venv
+venv:
+	@test "$(call version_of,$(PYTHON))" = "$(VERSION)" || { \
+	  echo "syncap needs Python $(VERSION), and '$(PYTHON)' is missing or is another version." \
+	    "Install Python $(VERSION), or name it: make PYTHON=/path/to/python$(VERSION)" >&2; \
+	  exit 1; }
+	$(PYTHON) -m venv --clear .venv
+endif
