@@ -1,6 +1,7 @@
 """Luigi's own settings, changed where its defaults would mislead. A user's values still win."""
 
 import logging
+import multiprocessing
 import sys
 from contextlib import suppress
 from types import TracebackType
@@ -52,6 +53,7 @@ def configure_luigi() -> None:
                 if not config.has_option(section, key):
                     config.set(section, key, value)
     Register.disable_instance_cache()  # A second RunAll() in a program plans afresh.
+    multiprocessing.set_forkserver_preload(["__main__", "pipeline"])  # Once, not for each task.
     execution_summary._summary_dict = _summary
     set_up_output()
     logging.getLogger("luigi-interface").addFilter(_without_traceback)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,15 @@ class Stage(luigi.Task):
             kwargs |= {"request": request, "artifact": request.identity}
         super().__init__(*args, **kwargs)
 
-    def requires(self) -> list["Stage"]:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Arrive in a worker's process, which has imported only this task's own module.
+
+        Importing `pipeline` registers the other stages, and sets up the log as the command did.
+        """
+        import_module("pipeline")
+        self.__dict__.update(state)
+
+    def requires(self) -> list[Stage]:
         steps: list[Step] = self.step.needs if self.step else self.request.wanted
         return [
             Register.get_task_cls(step.stage)(

@@ -1,10 +1,10 @@
 """What `--workers N` needs beyond Luigi: a share of the cores, a device, and no orphans."""
 
+import multiprocessing
 import os
 import signal
 import tempfile
 import threading
-import time
 from functools import cache
 from pathlib import Path
 
@@ -21,14 +21,16 @@ def share_cores(workers: int) -> None:
 
 def follow_parent() -> None:
     """End this task's process when Luigi's own ends, or at Ctrl-C. No artifact is harmed."""
+    # Not os.getppid(): that is the fork server, which lives as long as any of its children.
+    if not (parent := multiprocessing.parent_process()):
+        return
 
-    def watch(first: int) -> None:
-        while os.getppid() == first:
-            time.sleep(0.2)
+    def watch() -> None:
+        parent.join()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def device(name: str, parent: int, workers: int) -> str:

@@ -4,7 +4,7 @@ import re
 import select
 import shutil
 import socket
-import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -36,12 +36,25 @@ def test_after_ctrl_c_training_goes_on_from_its_checkpoint(finished):
 def test_a_task_that_the_system_kills_is_named(finished):
     finished.edit("epochs = 2", "epochs = 1000\npatience = 0")
     process = finished.start("Train", "--system", "seq2seq", "--workers", "2")
-    while not (tasks := psutil.Process(process.pid).children()):
-        assert process.poll() is None
-        time.sleep(0.05)
-    tasks[0].kill()
-    assert "Train seq2seq failed: its process was killed" in process.communicate()[0]
-    assert process.returncode != 0
+    assert any(line.startswith("Epoch 1:") for line in process.stdout)
+    (task,) = [
+        task for server in psutil.Process(process.pid).children() for task in server.children()
+    ]
+    task.kill()
+    assert "Train seq2seq failed: its process was killed" in process.stdout.read()
+    assert process.wait() != 0
+
+
+def test_a_workers_task_ends_when_the_command_is_killed(fresh):
+    fresh.edit("epochs = 2", "epochs = 100000\npatience = 0")
+    process = fresh.start("Train", "--system", "seq2seq", "--workers", "2")
+    try:
+        assert any(line.startswith("Epoch 1:") for line in process.stdout)
+        process.kill()
+        require_no_survivors(process)
+    finally:
+        with suppress(ProcessLookupError):
+            ENDINGS["kill -9 of the group"](process)
 
 
 @pytest.fixture(scope="module")

@@ -26,6 +26,20 @@ def test_spawned_workers_get_the_settings_that_were_resolved_at_the_start(fresh)
     assert (fresh.run / "captions.parquet").exists()
 
 
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+def test_a_worker_knows_every_stage_and_logs_as_the_command_does(fresh, method):
+    script = (
+        "import multiprocessing, luigi, pipeline\n"
+        f"multiprocessing.set_start_method('{method}')\n"
+        "assert luigi.build([pipeline.BuildVocabulary()], workers=2)\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=fresh.folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "\nParseCaptions: " in done.stderr
+
+
 def test_a_configuration_as_windows_saves_it_changes_nothing(finished):
     typed = CONFIG.replace("[train]\nepochs = 2", "[Train]\nEpochs= 2 ; 100% enough")
     (finished.folder / "luigi.cfg").write_text(typed, encoding="utf-8-sig", newline="\r\n")
