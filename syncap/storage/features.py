@@ -1,8 +1,9 @@
 """Feature files: HDF5 with one zero-padded dataset per key, and its true `length` beside it."""
 
+import io
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,35 @@ Arrays = dict[str, tuple[np.ndarray, int]]
 """One clip's streams by name: each a zero-padded array, and how many of its steps are real."""
 
 
+class _DeferredErrorFile(io.FileIO):
+    """A file for h5py that keeps its first failure to write until `check` is called.
+
+    HDF5 goes on calling a file that has raised, which turns the OSError into a SystemError.
+    """
+
+    _error: OSError | None = None
+
+    def write(self, data: Buffer, /) -> int:
+        whole = rest = memoryview(data).cast("B")
+        try:
+            while rest and not self._error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = self._error or error
+            return 0
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+
 class FeatureWriter:
     """Writes a feature file whole or not at all, with `facts` in its stamp."""
 
@@ -29,8 +59,9 @@ class FeatureWriter:
         with ExitStack() as stack:
             draft = stack.enter_context(atomic(self.path))
             # Through a Python file a full disk is a plain OSError, and HDF5 takes no lock.
-            handle = stack.enter_context(draft.open("w+b"))
-            self._file = stack.enter_context(h5py.File(handle, "w"))
+            self._handle = stack.enter_context(_DeferredErrorFile(draft, "w+"))
+            stack.callback(self._handle.check)  # After HDF5's last write, and before the commit.
+            self._file = stack.enter_context(h5py.File(self._handle, "w"))
             self._file.attrs[STAMP_KEY] = json.dumps(stamp(**self._facts))
             self._stack = stack.pop_all()
         return self
@@ -48,6 +79,7 @@ class FeatureWriter:
                 "group, which no other key may name. Rename the clip."
             ) from error
         dataset.attrs["length"] = len(array) if length is None else length
+        self._handle.check()
 
 
 class FeatureFile:

@@ -48,15 +48,19 @@ def test_a_failed_write_leaves_the_older_file(path):
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 
-@pytest.mark.parametrize("width", [10, 50_000])
-def test_running_out_of_room_is_a_plain_error_and_leaves_nothing(tmp_path, width):
+@pytest.mark.parametrize(
+    ("keys", "width", "room"),
+    [(200, 10, 20_000), (200, 50_000, 20_000), (0, 0, 100)],
+    ids=["small arrays", "large arrays", "only on closing"],
+)
+def test_running_out_of_room_is_a_plain_error_and_leaves_nothing(tmp_path, keys, width, room):
     script = f"""
 import pathlib, resource, sys, numpy
 from syncap.storage.features import FeatureWriter
-resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))
 try:
     with FeatureWriter(pathlib.Path(sys.argv[1])) as writer:
-        for key in range(200):
+        for key in range({keys}):
             writer.add(str(key), numpy.ones((1, {width})))
 except OSError:
     sys.exit(7)
