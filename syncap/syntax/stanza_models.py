@@ -1,9 +1,12 @@
 """Where Stanza's models are. Stanza itself is imported only to download them."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from syncap.errors import SyncapError
+from syncap.storage.legacy_checkpoints import convert_to_zip, is_legacy
+from syncap.storage.room import needing_room
 
 PROCESSORS = "tokenize,pos,constituency"
 
@@ -44,3 +47,40 @@ def model_files(folder: Path) -> list[Path]:
             )
         files += found
     return files
+
+
+def copy_as_zip_checkpoints(folder: Path, copy: Path) -> None:
+    """Lay out in `copy` the models of `folder` that parsing needs, in the format that torch loads.
+
+    Stanza saves torch's legacy format and loads with `weights_only=True`, which refuses it.
+    """
+    try:
+        for name in ("resources.json", *_default_models(folder)):
+            source, target = folder / name, copy / name
+            with needing_room(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if is_legacy(source):
+                    convert_to_zip(source, target)
+                else:
+                    target.symlink_to(source.resolve())
+    except (OSError, ValueError) as error:
+        raise SyncapError(
+            f"Can't read Stanza's models in {folder}: {error}\nDownload them again."
+        ) from error
+
+
+def _default_models(folder: Path) -> list[str]:
+    """The default tagger and parser, with the word vectors and character models that they use."""
+    try:
+        english = json.loads((folder / "resources.json").read_bytes())["en"]
+        names = set()
+        for processor in ("pos", "constituency"):
+            package = english["packages"]["default"][processor]
+            names.add(f"en/{processor}/{package}.pt")
+            for needed in english[processor][package].get("dependencies", ()):
+                names.add(f"en/{needed['model']}/{needed['package']}.pt")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ValueError("resources.json names no default English tagger and parser.") from error
+    if any(".." in Path(name).parts for name in names):
+        raise ValueError("resources.json names a model outside the folder.")
+    return sorted(names)

@@ -1,10 +1,12 @@
 """The Stanza back end, on a tiny tagger and parser made and saved by Stanza's classes."""
 
 import json
+import shutil
 
 import pytest
 
 from syncap.errors import SyncapError
+from syncap.storage.legacy_checkpoints import convert_to_zip, is_legacy
 from syncap.syntax.parsers import load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.trees import read_tree
@@ -61,7 +63,9 @@ def models(tmp_path_factory):
     vectors = Pretrain(vocab=vocab, emb=torch.randn(len(vocab), 3))
     vectors.save(str(paths["pretrain"]))
     save_tagger(paths["pos"], vectors)
-    save_parser(paths["constituency"], paths["pretrain"])
+    convert_to_zip(paths["pretrain"], folder / "vectors.pt")  # Stanza can't load what it saved.
+    save_parser(paths["constituency"], folder / "vectors.pt")
+    (folder / "vectors.pt").unlink()
     entry = {"tiny": {"dependencies": [{"model": "pretrain", "package": "tiny"}]}}
     english = {"tokenize": {"tiny": {}}, "pos": entry, "constituency": entry}
     english["packages"] = {"default": dict.fromkeys(english, "tiny")}
@@ -75,6 +79,29 @@ def test_each_sentence_gets_one_tree_over_its_own_words(models):
     assert [tree.words() for tree in trees] == sentences
     assert {read_tree(str(tree)).label for tree in trees} == {"ROOT"}
     assert set(trees[0].tags()) <= {"DT", "NN", "VBZ"}
+
+
+def test_either_format_gives_the_same_trees_and_the_folder_is_left_as_it_was(models, tmp_path):
+    before = {path: path.read_bytes() for path in models.rglob("*.*")}
+    zipped = shutil.copytree(models, tmp_path / "zipped")
+    for path in models.rglob("*.pt"):
+        assert is_legacy(path)
+        convert_to_zip(path, zipped / path.relative_to(models))
+    old, new = (
+        load_parser.__wrapped__(SyntaxSettings(parser="stanza", models=folder), "cpu")
+        for folder in (models, zipped)
+    )
+    sentences = [read_tree(TREE).words()]
+    assert str(old.parse(sentences)[0]) == str(new.parse(sentences)[0])
+    assert {path: path.read_bytes() for path in models.rglob("*.*")} == before
+
+
+@pytest.mark.parametrize("name", ["resources.json", "en/pos/tiny.pt", "en/pretrain/tiny.pt"])
+def test_a_file_that_was_cut_short_is_named(models, tmp_path, name):
+    folder = shutil.copytree(models, tmp_path / "models")
+    (folder / name).write_bytes((folder / name).read_bytes()[:-5])
+    with pytest.raises(SyncapError, match=rf"{name}.*\nDownload them again"):
+        load_parser(SyntaxSettings(parser="stanza", models=folder), "cpu")
 
 
 def test_a_folder_of_models_has_its_own_identity(models):
