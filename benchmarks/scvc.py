@@ -100,7 +100,9 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         lambda: write_plainly(unshared),
         BASELINE,
         target_rate=600,
-        check=lambda ours, theirs: f"{np.mean(list(map(eq, ours, theirs))):.1%} equal captions",
+        check=lambda ours, theirs: (
+            f"{np.mean(list(map(eq, ours, theirs, strict=False))):.1%} equal captions"
+        ),
         baseline_amount=len(unshared.clips),
     )
 

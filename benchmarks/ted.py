@@ -24,7 +24,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         "pairs",
         count,
         ours=lambda: tree_distances(first, second, strict=True),
-        baseline=lambda: list(map(_zss_distance, first[:few], second[:few])),
+        baseline=lambda: list(map(_zss_distance, first[:few], second[:few], strict=True)),
         baseline_name="zss",
         baseline_amount=few,
         target=500,

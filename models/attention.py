@@ -25,11 +25,11 @@ class Memory(NamedTuple):
     bias: Tensor
     """(rows, steps): added to the scores; `MASKED` at padding."""
 
-    def take(self, rows: Tensor) -> "Memory":
+    def take(self, rows: Tensor) -> Memory:
         """The given rows."""
         return Memory(*(tensor.index_select(0, rows) for tensor in self))
 
-    def followed_by(self, other: "Memory") -> "Memory":
+    def followed_by(self, other: Memory) -> Memory:
         """These rows, then those of `other`, which may have another number of steps."""
         values, keys = stack_rows([self.values, other.values]), stack_rows([self.keys, other.keys])
         return Memory(values, keys, stack_rows([self.bias, other.bias], MASKED))
@@ -39,7 +39,7 @@ class Memory(NamedTuple):
         return joined({name: self._asdict()})
 
     @classmethod
-    def of(cls, context: Tensors, name: str) -> "Memory":
+    def of(cls, context: Tensors, name: str) -> Memory:
         """The inverse of `named`."""
         return cls(**part(context, name))
 

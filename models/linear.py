@@ -45,7 +45,7 @@ class Linear(nn.Linear):
             return linear(inputs, self.weight, self.bias)
         return by_units(lambda rows: _product(rows, weight, self.bias), inputs)
 
-    def prepared(self, inputs: Tensor, prepare: Callable[["Linear"], Form]) -> Form | None:
+    def prepared(self, inputs: Tensor, prepare: Callable[[Linear], Form]) -> Form | None:
         """`prepare(self)`, made once. None outside `fixed_weights`, or where oneDNN is not used."""
         if (forms := _forms.get(None)) is None or not plain_inference(inputs, self.weight):
             return None

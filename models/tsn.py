@@ -46,7 +46,7 @@ class SegmentNetwork(nn.Module):
     def _frozen_norms(self) -> list[nn.Module]:
         return [part for part in self.modules() if isinstance(part, nn.BatchNorm2d)][1:]
 
-    def train(self, mode: bool = True) -> "SegmentNetwork":
+    def train(self, mode: bool = True) -> SegmentNetwork:
         super().train(mode)
         for norm in self._frozen_norms():
             norm.eval()

@@ -32,7 +32,7 @@ class Graph:
     """Names the compiled file. Change it when `build` comes to compute something else."""
     files: Sequence[Path]
     """The weights and the configuration. Their content keys the compiled form."""
-    build: Callable[[], "torch.nn.Module"]
+    build: Callable[[], torch.nn.Module]
     """Called only when needed, so it should do its own importing."""
     shape: tuple[int, ...]
     """Of one row of the input."""
@@ -74,7 +74,7 @@ def exported(graph: Graph) -> Path:
 
 def open_session(
     model: Path | bytes, save_folded: Path | None = None
-) -> "onnxruntime.InferenceSession":
+) -> onnxruntime.InferenceSession:
     """A session on one thread. `save_folded` gets the graph with its constants folded."""
     import onnxruntime
 
@@ -105,7 +105,7 @@ class CpuNetwork:
 class TorchNetwork:
     """Batches of one fixed size, so that the same kernels run whatever the number of rows."""
 
-    def __init__(self, module: "torch.nn.Module", device: str, batch_size: int) -> None:
+    def __init__(self, module: torch.nn.Module, device: str, batch_size: int) -> None:
         self._module = module.eval().to(device)
         self._device = device
         self.batch_size = batch_size

@@ -78,7 +78,7 @@ def _availability(settings: DatasetSettings) -> Callable[[str], bool] | None:
     return None if settings.videos else lambda clip_id: True
 
 
-def _print_rows(corpus: "Corpus", with_exemplars: bool) -> None:
+def _print_rows(corpus: Corpus, with_exemplars: bool) -> None:
     clips = {clip["clip_id"]: clip for clip in corpus.clips.to_pylist()}
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     writer.writerow(["kind", *corpus.clips.column_names, "text"])
@@ -94,7 +94,7 @@ def _print_rows(corpus: "Corpus", with_exemplars: bool) -> None:
     print()
 
 
-def _print_counts(corpus: "Corpus") -> None:
+def _print_counts(corpus: Corpus) -> None:
     columns = {
         "annotated": Counter(corpus.totals),
         "usable clips": Counter(corpus.clips["split"].to_pylist()),
@@ -106,7 +106,7 @@ def _print_counts(corpus: "Corpus") -> None:
     print(f"{'all':5}", *(f"{counts.total():13,}" for counts in columns.values()))
 
 
-def _print_rejects(corpus: "Corpus") -> None:
+def _print_rejects(corpus: Corpus) -> None:
     items = defaultdict(list)
     for kind, clip_id, reason, detail in corpus.rejects:
         items[f"{kind}, {reason}"].append(clip_id or f"'{detail:.40}'")
@@ -116,7 +116,7 @@ def _print_rejects(corpus: "Corpus") -> None:
         print(f"{len(names):9,}  {cause}: {', '.join(names[:_EXAMPLES])}{more}")
 
 
-def _print_verdict(corpus: "Corpus", max_missing: float) -> None:
+def _print_verdict(corpus: Corpus, max_missing: float) -> None:
     kept = Counter(corpus.clips["split"].to_pylist())
     try:
         require_coverage(kept, corpus.totals, max_missing)

@@ -34,7 +34,7 @@ class Tsn:
     classes: Sequence[str]
 
     @classmethod
-    def load(cls, folder: Path, device: str) -> "Tsn":
+    def load(cls, folder: Path, device: str) -> Tsn:
         weights, facts = read_tensors(folder / WEIGHTS)
         networks = two_streams(facts["architecture"], FIELDS, len(facts["classes"]), dropout=0)
         networks.load_state_dict(weights)

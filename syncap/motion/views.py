@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,7 +12,6 @@ from syncap.motion.snippets import Snippets
 
 View = dict[str, np.ndarray]
 """For each network, uint8 (segments, side, side, channels), or a batch of those."""
-Item = TypeVar("Item")
 
 LEAST_CROP = 0.66
 BATCHES_AHEAD = 2
@@ -56,7 +54,7 @@ def stacked(views: Sequence[View]) -> View:
     return {name: np.stack([view[name] for view in views]) for name in views[0]}
 
 
-def view_batches(
+def view_batches[Item](
     view: Callable[[Item], View], items: Sequence[Item], size: int
 ) -> Iterator[tuple[Sequence[Item], View]]:
     """Batches of `items` with their views, in order, made by threads ahead of their use."""

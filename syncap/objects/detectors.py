@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 CUDA_BATCH = 32
 
 
-def build_detr(folder: Path) -> "nn.Module":
+def build_detr(folder: Path) -> nn.Module:
     """DETR from a folder. Its backbone's weights are in the same file, so nothing is fetched."""
     from transformers import DetrForObjectDetection
     from transformers.utils import logging

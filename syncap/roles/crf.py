@@ -36,7 +36,7 @@ class Crf:
     labels: Sequence[Sequence[str | None]]
 
     @classmethod
-    def load(cls, folder: Path) -> "Crf":
+    def load(cls, folder: Path) -> Crf:
         weights, _ = read_tensors(folder / _WEIGHTS)
         described = read_json(folder / _LABELS)
         network = TripleCrf([len(names) for names in described["labels"]], described["width"])

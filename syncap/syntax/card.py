@@ -33,7 +33,7 @@ class Card:
         (folder / CARD).write_text(text + "\n", encoding="utf-8")
 
     @classmethod
-    def read(cls, folder: Path) -> "Card":
+    def read(cls, folder: Path) -> Card:
         path = folder / CARD
         try:
             fields = dict(json.loads(path.read_bytes()))

@@ -37,7 +37,7 @@ class SyntaxSettings:
         100, "Longer sentences are rejected, never cut.", low=1, high=MOST_WORDS
     )
 
-    def second(self) -> "SyntaxSettings":
+    def second(self) -> SyntaxSettings:
         """The settings of a shipped parser other than this one, for an independent TED."""
         other: Literal["default", "second"] = "default" if self.weights == "second" else "second"
         encoder = None if self.models else self.encoder

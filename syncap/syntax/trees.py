@@ -15,10 +15,10 @@ class Tree:
     """A phrase with its children, or a part-of-speech tag with its word."""
 
     label: str
-    children: tuple["Tree", ...] = ()
+    children: tuple[Tree, ...] = ()
     word: str | None = None
 
-    def walk(self) -> Iterator["Tree | None"]:
+    def walk(self) -> Iterator[Tree | None]:
         """Each node where its bracket opens, and `None` where one closes."""
         pending: list[Tree | None] = [self]
         while pending:
@@ -27,7 +27,7 @@ class Tree:
                 pending.append(None)
                 pending.extend(node.children[::-1])
 
-    def leaves(self) -> list["Tree"]:
+    def leaves(self) -> list[Tree]:
         """The nodes that hold a word, from left to right."""
         return [node for node in self.walk() if node and node.word]
 

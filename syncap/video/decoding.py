@@ -22,7 +22,7 @@ _MAX_THREADS = 8
 
 def decode_clips(
     clips: Sequence[Clip], sampler: Sampler[Result], *, timeout: float = 60.0, workers: int = 1
-) -> Generator[tuple[Clip, Result | Reject], None, None]:
+) -> Generator[tuple[Clip, Result | Reject]]:
     """Each clip with what `sampler` makes of it, or with the reason why it has no frames.
 
     Files come in the order of their first clips, and each is decoded once for all its clips.
@@ -80,7 +80,7 @@ class _Decoder:
         while waiting:
             try:
                 kind, number, value = pickle.load(self._process.stdout)
-            except (EOFError, pickle.UnpicklingError):
+            except EOFError, pickle.UnpicklingError:
                 fault = self._replace()
                 yield from ((clip, _reject(clip, *fault)) for clip in waiting.values())
                 return

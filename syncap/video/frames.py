@@ -71,7 +71,7 @@ def frame_extractor(settings: FrameSettings, device: str) -> FrameExtractor:
     return FrameExtractor(settings, device)
 
 
-def _backbone(folder: Path) -> "nn.Module":
+def _backbone(folder: Path) -> nn.Module:
     from syncap.video.backbone import Backbone
 
     return Backbone(folder)

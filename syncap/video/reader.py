@@ -15,7 +15,7 @@ from syncap.video.container import Unusable, open_video, upright
 from syncap.video.sampling import Sampler
 from syncap.video.timeline import Survey, survey
 
-Frames = Generator[tuple[int, av.VideoFrame], None, None]
+Frames = Generator[tuple[int, av.VideoFrame]]
 """Frames with their indices in the file, ascending."""
 
 Outcome = tuple[int, list[np.ndarray] | Unusable]

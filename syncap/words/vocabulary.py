@@ -69,7 +69,7 @@ class Vocabulary:
                 pools[row["pos"]][row["word"]] = row[column]
         return dict(pools)
 
-    def of_captions(self) -> "Vocabulary":
+    def of_captions(self) -> Vocabulary:
         """Without the exemplars' words, which only slow a system that never meets an exemplar."""
         size = self.caption_words
         return replace(self, words=Symbols(self.words.items[:size]), vectors=self.vectors[:size])
@@ -84,7 +84,7 @@ class Vocabulary:
         (folder / "vectors.safetensors").write_bytes(vectors)
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
+    def load(cls, folder: Path) -> Vocabulary:
         """Read what `build_vocabulary` wrote, or the vocabulary of a model folder."""
         content = read_json(folder / "vocabulary.json", "caption_words", *_KINDS)
         try:

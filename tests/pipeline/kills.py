@@ -70,7 +70,7 @@ def require_no_survivors(process):
 def _in_session(process, session):
     try:
         return os.getsid(process.pid) == session and process.status() != psutil.STATUS_ZOMBIE
-    except (OSError, psutil.Error):
+    except OSError, psutil.Error:
         return False
 
 
