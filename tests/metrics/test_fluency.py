@@ -12,8 +12,8 @@ from tests.metrics.factories import PIECES, tiny_masked_lm
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 
 
-def scorer(folder, device="cpu"):
-    return fluency.Fluency(MetricSettings(fluency_model=str(folder)).fluency_part(), device)
+def scorer(folder, device="cpu", exact=True):
+    return fluency.Fluency(MetricSettings(fluency_model=str(folder)).fluency_part(), device, exact)
 
 
 @torch.inference_mode()
@@ -33,6 +33,7 @@ def test_batches_equal_one_masked_pass_at_a_time(tmp_path, monkeypatch, family, 
     texts = ["a man sings", "dog", "the cats play", "a man sings", "a dog plays in the zoo"]
     expected = [one_pass_at_a_time(model, tokenizer.encode(text).ids) for text in texts]
     assert scorer(tmp_path, device).log_ppl(texts) == pytest.approx(expected, abs=1e-4)
+    assert scorer(tmp_path, device, False).log_ppl(texts) == pytest.approx(expected, abs=0.1)
 
 
 def test_empty_and_over_long_sentences_have_no_score(tmp_path):
