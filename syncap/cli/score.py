@@ -8,6 +8,7 @@ from typing import Any
 
 from syncap.cli.options import add_device
 from syncap.metrics.java import MeteorProgram
+from syncap.metrics.names import PEOPLE
 from syncap.metrics.settings import MetricSettings
 from syncap.settings.fields import updated
 from syncap.syntax.settings import SyntaxSettings
@@ -42,7 +43,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--several", action="store_true", help="allow several captions a clip without exemplars"
     )
     parser.add_argument(
-        "--all", action="store_true", help="compute cos and log_ppl without exemplars too"
+        "--all", action="store_true", help="compute cos, log_ppl and sense without exemplars too"
+    )
+    parser.add_argument(
+        "--videos",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="the clips' videos, to compute match; may be given several times",
     )
     parser.add_argument("--second-parser", action="store_true", help="compute ted_second too")
     add_device(parser)
@@ -67,8 +76,10 @@ def run(args: argparse.Namespace) -> None:
     files = [read_results(path, references, args.several) for path in paths]
     if metrics.uses_meteor():
         MeteorProgram().fetch()
-    scoring = Scoring(references, metrics, words, syntax, args.second_parser, args.all, args.device)
-    results = scoring.compare(*files) if args.against else [scoring.score(files[0])]
+    scoring = Scoring(
+        references, metrics, words, syntax, args.second_parser, args.all, args.device, args.videos
+    )
+    results = scoring.score(*files)
     if args.json:
         _print_json(results)
     else:
@@ -80,27 +91,29 @@ def _section(section: type, args: argparse.Namespace) -> Any:
     return updated(section(), {key: text for key, text in given.items() if text}, "score:")
 
 
-def _titles(paths: list[Path]) -> list[str]:
-    """The shortest names that tell the files apart."""
+def _titles(paths: list[Path]) -> dict[str, str]:
+    """The columns' titles by role. The files have the shortest names that tell them apart."""
+    others = {"difference": "difference", "people": PEOPLE}
     for titles in ([path.name for path in paths], [str(path) for path in paths]):
-        if len({*titles, "difference"}) > len(paths):
-            return [*titles, "difference"]
-    return ["first", "second", "difference"]
+        if len({*titles, *others.values()}) == len(paths) + len(others):
+            return dict(zip(("results", "against"), titles, strict=False)) | others
+    return {"results": "first", "against": "second"} | others
 
 
-def _print_json(results: list[dict[str, Any]]) -> None:
+def _print_json(results: dict[str, dict[str, Any]]) -> None:
     """The scores stand at the top level. Notes go to standard error too, to be seen in a pipe."""
     from syncap.progress import log
 
-    first, *others = ({**result.pop("scores"), **result} for result in results)
+    flat = {role: {**result.pop("scores"), **result} for role, result in results.items()}
+    first = flat.pop("results")
     for note in first["notes"]:
         log.warning("%s", note)
-    print(json.dumps(first | dict(zip(("against", "difference"), others, strict=False)), indent=1))
+    print(json.dumps(first | flat, indent=1))
 
 
-def _print_table(titles: list[str], results: list[dict[str, Any]]) -> None:
+def _print_table(titles: dict[str, str], results: dict[str, dict[str, Any]]) -> None:
     from rich.console import Console
 
     from syncap.metrics.table import score_table
 
-    Console().print(score_table(dict(zip(titles, results, strict=False))))
+    Console().print(score_table({titles[role]: result for role, result in results.items()}))

@@ -1,19 +1,24 @@
-"""The Evaluate stage: every metric of one system, from the pipeline's tables."""
+"""The stages that score: every metric of one system, and the judges' of people's captions."""
 
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from syncap.errors import SyncapError
 from syncap.metrics.outputs import tokenized
+from syncap.metrics.people import people_card
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.storage.tables import read_table, stored_trees, write_table
+from syncap.storage.tables import read_split, read_table, stored_trees, table_stamp, write_table
 from syncap.words.settings import WordSettings
+
+if TYPE_CHECKING:
+    from syncap.metrics.match import Match
 
 
 def evaluate(
@@ -27,19 +32,27 @@ def evaluate(
     test_clips: int,
     second_outputs: Path | None = None,
     second_exemplars: Path | None = None,
+    pictures: Path | None = None,
     device: str,
     out: Path,
 ) -> None:
     """Write scores.json, and rows.parquet with a row for each output, in the outputs' order.
 
     `outputs` and `exemplars` are parsed tables, and the `second_` ones are the same under another
-    parser. `test_clips` is how many clips were annotated, before any were lost.
+    parser. `test_clips` is how many clips were annotated, before any were lost. `pictures` is
+    the folder of the EmbedTestClips stage, if the run has one.
     """
     references, training = _captions(captions)
     table = read_table(outputs, ["clip_id", "exemplar", "caption", "shuffled", "pos", "tree"])
+    seen_clips = table_stamp(table, outputs).get("seen_clips", 0)
     table = table.filter(
         pa.array([key in references for key in table["clip_id"].to_pylist()], "bool")
     )
+    if not len(table) and seen_clips:
+        raise SyncapError(
+            f"There is nothing to score: the system was trained on {seen_clips} of the test clips, "
+            "and no other is left. Test on other clips, or take it out of [run] systems."
+        )
     if not len(table):
         raise SyncapError(
             "There is nothing to score: no test clip has both an output and a reference. "
@@ -61,15 +74,48 @@ def evaluate(
     card.add_copied(rows["exemplar"])
     card.add_diversity(training)
     card.add_coco()
+    card.add_match(_match(settings, pictures, device))
     card.add_fluency(device)
-
-    scores = {**card.summary(signature, test_clips), STAMP_KEY: stamp()}
-    (out / "scores.json").write_text(json.dumps(scores, indent=1, allow_nan=False))
+    _write_scores(card.summary(signature, test_clips, seen_clips), out / "scores.json")
 
     columns = {name: table[name] for name in ("clip_id", "exemplar", "caption")}
     columns |= {name: pa.array(values, from_pandas=True) for name, values in card.rows.items()}
     columns |= _word_counts(card.outputs.words, rows["pos"], rows["exemplar"])
     write_table(pa.table(columns), out / "rows.parquet")
+
+
+def evaluate_people(
+    captions: Path,
+    *,
+    settings: MetricSettings,
+    signature: Mapping[str, str],
+    test_clips: int,
+    pictures: Path | None = None,
+    device: str,
+    out: Path,
+) -> None:
+    """Write people.json: what the judges make of the test clips' own captions."""
+    references = defaultdict(list)
+    for row in read_split(captions, "test", ["clip_id", "text"]).to_pylist():
+        references[row["clip_id"]].append(row["text"])
+    if not references:
+        raise SyncapError("No test clip has a caption to score. See the run's rejects.parquet.")
+    card = people_card(references, settings)
+    card.add_match(_match(settings, pictures, device))
+    card.add_fluency(device)
+    _write_scores(card.summary(signature, test_clips), out / "people.json")
+
+
+def _match(settings: MetricSettings, pictures: Path | None, device: str) -> Match | None:
+    if pictures is None:
+        return None
+    from syncap.metrics.match import Match, stored_pictures
+
+    return Match(settings.match_judge(), stored_pictures(pictures), device)
+
+
+def _write_scores(summary: Mapping[str, Any], path: Path) -> None:
+    path.write_text(json.dumps({**summary, STAMP_KEY: stamp()}, indent=1, allow_nan=False))
 
 
 def _captions(path: Path) -> tuple[dict[str, list[str]], list[list[str]]]:

@@ -1,7 +1,7 @@
 """Users' own outputs and references, matched by id."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from syncap.corpora.annotations import Entry, tidy
@@ -11,8 +11,10 @@ from syncap.corpora.reading import read_annotations
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import is_note, read_sheet
 from syncap.corpora.source import Source, holds
-from syncap.corpora.videos import posix_name, without_suffix
+from syncap.corpora.videos import VideoIndex, list_videos, posix_name, without_suffix
 from syncap.errors import SyncapError
+from syncap.storage.tables import read_table, table_stamp
+from syncap.video.clip import Clip
 
 MOST_CHARACTERS = 2000
 """The longest caption: the time that METEOR takes grows faster than the length."""
@@ -39,6 +41,22 @@ class References:
         splits = {self.entries[key].split for key in clip_ids}
         return [key for key, entry in self.entries.items() if entry.split in splits]
 
+    def footage(self, clip_ids: Collection[str], videos: Sequence[Path]) -> list[Clip]:
+        """Those of `clip_ids` that have a file among `videos`, each under its id."""
+        files = list_videos(videos)
+        index, entries = VideoIndex(files), [self.entries[key] for key in sorted(clip_ids)]
+        clips = [
+            Clip(entry.clip_id, files[name], entry.start, entry.end)
+            for entry in entries
+            if (name := index.find(*entry.names))
+        ]
+        if not clips:
+            raise SyncapError(
+                f"--videos holds no video of the scored clips, such as {some(clip_ids)}. "
+                "Name the folder that holds them."
+            )
+        return clips
+
 
 @dataclass(frozen=True)
 class Results:
@@ -49,6 +67,23 @@ class Results:
     captions: list[str]
     exemplars: list[str] | None
     shuffled: list[str] | None
+    seen_clips: int = 0
+    """How many clips a run's system left out because it was trained on them."""
+
+    def only(self, clip_ids: Collection[str]) -> Results:
+        """The rows of some clips."""
+        rows = [row for row, key in enumerate(self.clip_ids) if key in clip_ids]
+
+        def kept(column: list[str]) -> list[str]:
+            return [column[row] for row in rows]
+
+        return replace(
+            self,
+            clip_ids=kept(self.clip_ids),
+            captions=kept(self.captions),
+            exemplars=self.exemplars and kept(self.exemplars),
+            shuffled=self.shuffled and kept(self.shuffled),
+        )
 
 
 def read_references(paths: Sequence[Path]) -> References:
@@ -111,12 +146,14 @@ def read_results(path: Path, references: References, several: bool = False) -> R
     if not clip_ids:
         raise SyncapError(f"{path} holds no outputs. Give a row for each caption.")
     captions, exemplars, shuffled = (list(column) for column in zip(*texts, strict=True))
+    stamp = table_stamp(read_table(path, []), path) if path.suffix.lower() == ".parquet" else {}
     return Results(
         path,
         clip_ids,
         captions,
         exemplars if any(exemplars) else None,
         shuffled if any(shuffled) else None,
+        stamp.get("seen_clips", 0),
     )
 
 

@@ -15,6 +15,8 @@ class Metric(NamedTuple):
 
 
 METRICS = {
+    "match": Metric("match", "higher", 2),
+    "sense": Metric("sense", "higher", 3),
     "ted": Metric("TED", "lower", 2),
     "ted_strict": Metric("TED, strict", "lower", 2),
     "ted_second": Metric("TED, second parser", "lower", 2),
@@ -26,12 +28,25 @@ METRICS = {
     "meteor": Metric("METEOR", "higher", 2),
     "rouge_l": Metric("ROUGE-L", "higher", 2),
     "cider": Metric("CIDEr-D", "higher", 2),
+    "match_shuffled": Metric("match, shuffled", None, 2),
+    "match_gain": Metric("match − shuffled", "higher", 2),
     "cos_shuffled": Metric("COS, shuffled", None, 3),
     "cos_gain": Metric("COS − shuffled", "higher", 3),
     "cider_shuffled": Metric("CIDEr-D, shuffled", None, 2),
     "cider_gain": Metric("CIDEr-D − shuffled", "higher", 2),
     "copied": Metric("copied", "lower", 3),
 }
+
+JUDGES = {
+    "match": "Match is how well a caption fits its clip's pictures: 100 × the cosine between the "
+    "two, as a pretrained image-text model sees them.",
+    "sense": "Sense is the share of captions that are sensible English: likely enough for BERT, "
+    "with no word or phrase said twice running.",
+}
+"""The metrics that need no references, each with a line that says what it is."""
+
+PEOPLE = "people's captions"
+"""Their name in the tables, beside the systems. No system can have it."""
 
 ASPECTS = {
     "syntax": Metric("syntax", "higher", 3),

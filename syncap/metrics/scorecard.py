@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from syncap import __version__
 from syncap.metrics import diversity
 from syncap.metrics.bleu import bleu, bleu_statistics
-from syncap.metrics.bootstrap import Estimate, Statistic, estimate
+from syncap.metrics.bootstrap import Estimate, Statistic, estimate, ratio
 from syncap.metrics.cider import Cider
 from syncap.metrics.copied import copied_statistics
 from syncap.metrics.meteor import meteor, meteor_statistics
 from syncap.metrics.names import METRICS
 from syncap.metrics.outputs import Outputs, tokenized
 from syncap.metrics.rouge import rouge_l
+from syncap.metrics.sense import mark_of, sensible
 from syncap.metrics.sentences import Sentences
 from syncap.metrics.settings import MetricSettings
 from syncap.storage.digests import stable_number
 from syncap.syntax.tokens import detokenize
 from syncap.words.settings import WordSettings
+
+if TYPE_CHECKING:
+    from syncap.metrics.match import Match
 
 
 class Scorecard:
@@ -135,8 +139,23 @@ class Scorecard:
         self.statistics["self_cider"] = Statistic(_total_and_count(self_cider))
         self.signature["self_cider_df"] = "train" if documents else "references"
 
+    def add_match(self, match: Match | None) -> None:
+        """`match` is None if it is turned off, or if there are no videos."""
+        if match is None:
+            if self.settings.match_frames:
+                self.notes.append("Match is left out: it needs the clips' videos.")
+            return
+        clips = len(self.clip_ids)
+        if lost := sum(key not in match.pictures for key in self.clip_ids):
+            self.notes.append(
+                f"Match leaves out {lost} of {clips} clips, whose video is missing or unreadable."
+            )
+        if lost < clips:
+            self._add_controlled("match", lambda outputs: match.score(outputs, self.clip_ids))
+            self.signature["match"] = f"{Path(match.judge.model).name}x{match.judge.frames}"
+
     def add_fluency(self, device: str) -> None:
-        """`log_ppl` on a sample that hashes of ids choose: the same draws for every system."""
+        """`log_ppl` and `sense` on a sample that hashes of ids choose, alike for every system."""
         if not self.settings.fluency_sample:
             return
         from syncap.metrics.fluency import MOST_PIECES, Fluency
@@ -144,10 +163,10 @@ class Scorecard:
         rows = zip(self.outputs.clip.tolist(), self.outputs.draws().tolist(), strict=True)
         lots = [stable_number(self.settings.seed, self.clip_ids[clip], draw) for clip, draw in rows]
         sample = np.argsort(np.array(lots, np.uint64))[: self.settings.fluency_sample]
-        scores = np.full(len(lots), np.nan)
-        scores[sample] = Fluency(self.settings.fluency_part(), device).log_ppl(
-            [detokenize(self.outputs.words[row]) for row in sample]
-        )
+        part, sentences = self.settings.fluency_part(), [self.outputs.words[row] for row in sample]
+        surprisals = Fluency(part, device).surprisals(list(map(detokenize, sentences)))
+        scores, verdicts = np.full((2, len(lots)), np.nan)
+        scores[sample] = ratio(surprisals)
         self._add_pooled("log_ppl", scores)
         self.signature["fluency"] = f"{Path(self.settings.fluency_model).name},n={len(sample)}"
         if lost := np.isnan(scores[sample]).sum():
@@ -155,15 +174,32 @@ class Scorecard:
                 f"log PPL leaves out {lost} of {len(sample)} sampled outputs, which are empty or "
                 f"over {MOST_PIECES} word pieces long."
             )
+        if (mark := mark_of(part)) is None:
+            self.notes.append("Sense is left out: its mark holds only for bert-base-uncased.")
+            return
+        verdicts[sample] = sensible(sentences, surprisals, mark)
+        self._add_pooled("sense", verdicts)
+        self.signature["sense"] = f"{mark:g}"
 
-    def summary(self, signature: Mapping[str, str], test_clips: int) -> dict[str, Any]:
-        """The content of scores.json. Its signature begins with the caller's entries."""
+    def summary(
+        self, signature: Mapping[str, str], test_clips: int, seen_clips: int = 0
+    ) -> dict[str, Any]:
+        """The content of scores.json. Its signature begins with the caller's entries.
+
+        `seen_clips` counts the test clips that the system left out, having been trained on them.
+        """
         clips, outputs = len(self.clip_ids), len(self.outputs.words)
         partial = [f"The scores cover {clips} of {test_clips} clips."] if clips < test_clips else []
+        if seen_clips:
+            partial.append(
+                f"The system was trained on {seen_clips} of the test clips, and they are left "
+                "out. Compare it with another by `syncap score --against`, on the clips they share."
+            )
         found = self._estimates(self.statistics)
         entries = {
             **signature,
             "clips": f"{clips}/{test_clips}",
+            **({"seen": str(seen_clips)} if seen_clips else {}),
             "outputs": str(outputs),
             **self.signature,
             "bootstrap": str(self.settings.resamples),
@@ -174,11 +210,16 @@ class Scorecard:
             "scores": {name: score.value for name, score in found.items()},
             "intervals": {name: score.interval for name, score in found.items() if score.interval},
             "signature": "|".join(f"{key}:{value}" for key, value in entries.items()),
-            "coverage": {"clips": clips, "test_clips": test_clips, "outputs": outputs},
+            "coverage": {
+                "clips": clips,
+                "test_clips": test_clips,
+                "seen_clips": seen_clips,
+                "outputs": outputs,
+            },
             "notes": [*self.notes, *partial],
         }
 
-    def compared_with(self, other: "Scorecard") -> dict[str, Estimate]:
+    def compared_with(self, other: Scorecard) -> dict[str, Estimate]:
         """These scores less `other`'s, which are of the same clips, by a paired bootstrap."""
         shared = self.statistics.keys() & other.statistics.keys()
         return self._estimates(
@@ -187,7 +228,7 @@ class Scorecard:
 
     def _estimates(self, statistics: Mapping[str, Statistic]) -> dict[str, Estimate]:
         ordered = {name: statistics[name] for name in METRICS if name in statistics}
-        return estimate(ordered, self.settings.resamples, self.settings.seed)
+        return estimate(ordered, self.settings.resamples, self.settings.seed) if ordered else {}
 
     def _add_corpus(
         self, name: str, statistics: np.ndarray, formula: Callable[[np.ndarray], np.ndarray]

@@ -1,18 +1,23 @@
 """Scoring users' files of outputs with the pipeline's metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from syncap.errors import SyncapError
 from syncap.metrics.files import References, Results, some
 from syncap.metrics.outputs import tokenized
+from syncap.metrics.people import people_card
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
 from syncap.progress import progress
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
+
+if TYPE_CHECKING:
+    from syncap.metrics.match import Match
 
 
 @dataclass(frozen=True)
@@ -26,32 +31,55 @@ class Scoring:
     second_parser: bool
     everything: bool
     device: str
+    videos: Sequence[Path] = ()
+    """Folders or files. With them, any outputs get `match`."""
 
-    def score(self, results: Results) -> dict[str, Any]:
-        """What a run's scores.json would hold."""
-        return self._summary(self._measure(results))
+    def score(self, results: Results, against: Results | None = None) -> dict[str, dict[str, Any]]:
+        """What a run's scores.json would hold, under the key `results`.
 
-    def compare(self, first: Results, second: Results) -> list[dict[str, Any]]:
-        """Both files' scores, and then the first's less the second's, with p-values."""
-        for one, other in ((first, second), (second, first)):
-            if absent := sorted(set(one.clip_ids) - set(other.clip_ids)):
-                raise SyncapError(
-                    f"A paired test needs the same clips in both files, and {other.path} lacks "
-                    f"{some(absent)}. Add them there, or remove them from {one.path}."
+        A second file adds `against` and `difference`, and a judge adds `people`.
+        """
+        files = {"results": results, "against": against} if against else {"results": results}
+        shared = _shared_clips(results, against) if against else set(results.clip_ids)
+        files = {role: file.only(shared) for role, file in files.items()}
+        match = self._match(shared)
+        cards = {role: self._measure(file, match) for role, file in files.items()}
+        found = {role: self._summary(card, files[role].seen_clips) for role, card in cards.items()}
+        if against:
+            found["difference"] = difference = _difference(*cards.values())
+            first, second = files.values()
+            if first.exemplars and second.exemplars and _draws(first) != _draws(second):
+                difference["notes"].append(
+                    "The files' exemplars differ, which moves their scores too."
                 )
-        cards = self._measure(first), self._measure(second)
-        paired = cards[0].compared_with(cards[1])
-        difference: dict[str, Any] = {
-            "scores": {name: found.value for name, found in paired.items()},
-            "intervals": {name: found.interval for name, found in paired.items() if found.interval},
-            "p_values": {name: found.p_value for name, found in paired.items() if found.interval},
-            "notes": ["The first file less the second; p is of a two-sided paired bootstrap."],
-        }
-        if first.exemplars and second.exemplars and _draws(first) != _draws(second):
-            difference["notes"].append("The files' exemplars differ, which moves their scores too.")
-        return [*map(self._summary, cards), difference]
+            if first.seen_clips or second.seen_clips:
+                difference["notes"].append(
+                    f"Both files are scored on the {len(shared)} clips that they share."
+                )
+        fluency = any("fluency" in card.signature for card in cards.values())
+        if match or fluency:
+            found["people"] = self._people(shared, match, fluency)
+        return found
 
-    def _measure(self, results: Results) -> Scorecard:
+    def _match(self, clip_ids: Collection[str]) -> Match | None:
+        if not (self.videos and self.metrics.match_frames):
+            return None
+        from syncap.metrics.match import Match, embedded_pictures
+
+        judge, clips = self.metrics.match_judge(), self.references.footage(clip_ids, self.videos)
+        return Match(judge, embedded_pictures(judge, clips, self.device), self.device)
+
+    def _people(
+        self, clip_ids: Collection[str], match: Match | None, fluency: bool
+    ) -> dict[str, Any]:
+        texts = {key: self.references.entries[key].captions for key in clip_ids}
+        card = people_card(texts, self.metrics)
+        card.add_match(match)
+        if fluency:
+            card.add_fluency(self.device)
+        return self._summary(card)
+
+    def _measure(self, results: Results, match: Match | None) -> Scorecard:
         entries = self.references.entries
         texts = {key: entry.captions for key, entry in entries.items()}
         card = Scorecard(results.clip_ids, results.captions, texts, self.metrics, results.shuffled)
@@ -63,6 +91,8 @@ class Scoring:
             card.add_copied(results.exemplars)
         if results.exemplars or len(results.clip_ids) > len(card.clip_ids):
             card.add_diversity(texts[key] for key in entries if entries[key].split == "train")
+        if results.exemplars or self.everything or match:
+            card.add_match(match)
         if results.exemplars or self.everything:
             card.add_cos(self.words)
             card.add_fluency(self.device)
@@ -91,11 +121,36 @@ class Scoring:
         card.add_ted([trees.get(words) for words in card.outputs.words], theirs, *names)
         card.signature[role] = syntax.identity()
 
-    def _summary(self, card: Scorecard) -> dict[str, Any]:
+    def _summary(self, card: Scorecard, seen_clips: int = 0) -> dict[str, Any]:
         expected = self.references.expected(card.clip_ids)
         if missing := sorted(set(expected) - set(card.clip_ids)):
             card.notes.append(f"Ids with references are missing from the outputs: {some(missing)}.")
-        return card.summary({}, len(expected))
+        return card.summary({}, len(expected), seen_clips)
+
+
+def _shared_clips(first: Results, second: Results) -> set[str]:
+    """The clips of a paired test. A file may lack only as many as its system was trained on."""
+    for one, other in ((first, second), (second, first)):
+        absent = sorted(set(one.clip_ids) - set(other.clip_ids))
+        if len(absent) > other.seen_clips:
+            raise SyncapError(
+                f"A paired test needs the same clips in both files, and {other.path} lacks "
+                f"{some(absent)}. Add them there, or remove them from {one.path}."
+            )
+    if not (shared := set(first.clip_ids) & set(second.clip_ids)):
+        raise SyncapError(f"{first.path} and {second.path} share no clip. Test on other clips.")
+    return shared
+
+
+def _difference(first: Scorecard, second: Scorecard) -> dict[str, Any]:
+    """The first's scores less the second's, with p-values."""
+    paired = first.compared_with(second)
+    return {
+        "scores": {name: found.value for name, found in paired.items()},
+        "intervals": {name: found.interval for name, found in paired.items() if found.interval},
+        "p_values": {name: found.p_value for name, found in paired.items() if found.interval},
+        "notes": ["The first file less the second; p is of a two-sided paired bootstrap."],
+    }
 
 
 def _draws(results: Results) -> list[tuple[str, tuple[str, ...]]]:

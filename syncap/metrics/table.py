@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from syncap.metrics.names import ASPECTS, METRICS
+from syncap.metrics.names import ASPECTS, JUDGES, METRICS
 
 _SHOWN = METRICS | ASPECTS
 
@@ -18,6 +18,11 @@ def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
     """A column for each system, from its scores.json, with the notes and signatures beneath."""
     lines = [Text("In brackets: the 95% bootstrap interval.", "dim")]
     lines = lines if any(result.get("intervals") for result in systems.values()) else []
+    lines += [
+        Text(meaning, "dim")
+        for name, meaning in JUDGES.items()
+        if any(name in result["scores"] for result in systems.values())
+    ]
     remarks = defaultdict(list)
     for system, result in systems.items():
         for remark in filter(None, [*result.get("notes", ()), result.get("signature")]):

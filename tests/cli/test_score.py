@@ -1,11 +1,21 @@
 import json
 
+import pyarrow as pa
 import pytest
 
 from syncap.cli import main
+from syncap.demo.scenes import BACKGROUNDS, MOTIONS, SUBJECTS, Scene, render_clip
+from syncap.storage.tables import write_table
 from syncap.syntax import parsers
 from syncap.syntax.settings import SyntaxSettings
-from tests.metrics.factories import REFERENCES, flat_tree, write_coco_references, write_glove
+from tests.metrics.factories import (
+    REFERENCES,
+    flat_tree,
+    tiny_judge_of_sense,
+    tiny_siglip,
+    write_coco_references,
+    write_glove,
+)
 
 TABLE = "clip_id,caption\none,A man plays the guitar.\ntwo,a dog runs\nthree,a cat\n"
 
@@ -104,3 +114,30 @@ def test_two_files_get_a_paired_test(score, tmp_path, capsys):
 
     main(["score", "other.csv", "references.json", "--meteor", "no", "--against", "other.csv"])
     assert "p=1.000" in capsys.readouterr().out
+
+
+def test_a_paired_test_leaves_out_of_both_files_the_clips_that_one_was_trained_on(score, tmp_path):
+    rows = pa.table({"clip_id": ["one", "two"], "caption": ["a man", "a dog"]})
+    write_table(rows, tmp_path / "seen.parquet", seen_clips=1)
+    found = score(TABLE, "--against", "seen.parquet")
+    assert found["cider"] == score(TABLE.replace("three,a cat", ""))["cider"]
+    assert found["difference"]["cider"] == pytest.approx(found["cider"] - found["against"]["cider"])
+    assert "2 clips that they share" in " ".join(found["difference"]["notes"])
+    assert "seen:1" in found["against"]["signature"]
+    write_table(rows[:1], tmp_path / "seen.parquet", seen_clips=1)
+    assert "lacks 'three', 'two'" in score(TABLE, "--against", "seen.parquet")
+
+
+def test_videos_bring_match_and_the_judges_score_people_too(score, tmp_path, monkeypatch):
+    (tmp_path / "videos").mkdir()
+    options = ["--videos", "videos", "--match-model", tiny_siglip(tmp_path / "eye")]
+    assert "holds no video of the scored clips" in score(TABLE, *options)
+    scene = Scene(*(next(iter(choices)) for choices in (SUBJECTS, MOTIONS, BACKGROUNDS)), 0)
+    render_clip(scene, tmp_path / "videos" / "one.mp4")
+    (tmp_path / "videos" / "two.mp4").write_bytes(b"")
+    options += ["--all", "--glove", str(write_glove(tmp_path / "glove.txt"))]
+    options += ["--fluency-model", tiny_judge_of_sense(tmp_path / "lm", monkeypatch)]
+    found = score(TABLE.replace("a cat", "a cat a cat"), *options)
+    assert (found["sense"], found["people"]["sense"]) == (pytest.approx(2 / 3), 1)
+    assert found["match"] != found["people"]["match"]
+    assert "Match leaves out 2 of 3 clips" in " ".join(found["notes"])

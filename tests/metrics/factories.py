@@ -6,7 +6,9 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from syncap.metrics import sense
 from syncap.metrics.sentences import Sentences
+from syncap.storage.digests import file_digest
 
 WORDS = ["a", "the", "man", "dog", "cat", "run", "sing", "sleep", "guitar", "play", "in", "park"]
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##s", "##ing", *WORDS]
@@ -55,6 +57,34 @@ def tiny_masked_lm(folder, family="bert"):
         weight.data.normal_(std=0.5)
     model.save_pretrained(folder)
     return model, write_tokenizer(folder)
+
+
+def tiny_judge_of_sense(folder, monkeypatch, mark=-1000.0):
+    """A random BERT that has a mark. Under the default one, only a stutter or no word fails."""
+    tiny_masked_lm(folder)
+    monkeypatch.setitem(sense.MARKS, file_digest(folder / "model.safetensors"), mark)
+    return str(folder)
+
+
+def tiny_siglip(folder):
+    """A random SigLIP, saved in `folder` with its tokenizer and its pictures' preparation."""
+    import torch
+    from transformers import SiglipConfig, SiglipImageProcessor, SiglipModel
+
+    sizes = {"hidden_size": 16, "intermediate_size": 24}
+    sizes |= {"num_hidden_layers": 1, "num_attention_heads": 2}
+    pieces = {piece: number for number, piece in enumerate(["<pad>", "<unk>", *WORDS])}
+    text = {"vocab_size": len(pieces), "max_position_embeddings": 12}
+    text |= {"pad_token_id": 0, "bos_token_id": None, "eos_token_id": None}
+    vision = {"image_size": 32, "patch_size": 8}
+    torch.manual_seed(0)
+    model = SiglipModel(SiglipConfig(text_config=sizes | text, vision_config=sizes | vision)).eval()
+    model.save_pretrained(folder)
+    SiglipImageProcessor(size={"height": 32, "width": 32}, resample=2).save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordLevel(pieces, unk_token="<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return str(folder)
 
 
 def flat_tags(words):

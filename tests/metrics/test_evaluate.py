@@ -1,21 +1,46 @@
 import json
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from rich.console import Console
 
 from syncap.errors import SyncapError
 from syncap.metrics import scorecard
-from syncap.metrics.evaluate import evaluate
+from syncap.metrics.evaluate import evaluate, evaluate_people
 from syncap.metrics.names import METRICS
 from syncap.metrics.settings import MetricSettings
 from syncap.metrics.table import score_table
+from syncap.storage.features import FeatureWriter
 from syncap.storage.tables import read_table, write_table
+from syncap.syntax.tokens import tokenize
 from syncap.words.settings import WordSettings
-from tests.metrics.factories import REFERENCES, flat_tags, flat_tree, tiny_masked_lm, write_glove
+from tests.metrics.factories import (
+    REFERENCES,
+    flat_tags,
+    flat_tree,
+    tiny_judge_of_sense,
+    tiny_masked_lm,
+    tiny_siglip,
+    write_glove,
+)
 
 EXEMPLARS = ["the cat sings", "a park in a park"]
 GOOD = {"one": "a man plays the guitar", "two": "a dog runs", "three": "the cat sleeps"}
+
+
+@pytest.fixture
+def judges(tmp_path, monkeypatch):
+    """The settings of two tiny judges, with pictures of the clips "one" and "two"."""
+    (tmp_path / "pictures").mkdir()
+    with FeatureWriter(tmp_path / "pictures" / "match.h5") as writer:
+        for key, picture in zip(("one", "two"), np.eye(16, dtype=np.float32), strict=False):
+            writer.add(key, picture[None])
+    return {
+        "fluency_model": tiny_judge_of_sense(tmp_path / "lm", monkeypatch),
+        "fluency_sample": 100,
+        "match_model": tiny_siglip(tmp_path / "eye"),
+    }
 
 
 @pytest.fixture
@@ -29,13 +54,13 @@ def run(tmp_path):
     write_table(pa.table({"text": EXEMPLARS, "tree": trees}), tmp_path / "exemplars.parquet")
     words = WordSettings(glove=write_glove(tmp_path / "tiny.txt"))
 
-    def evaluated(rows, second=False, **settings):
+    def evaluated(rows, second=False, seen=0, **settings):
         outputs = [
             {"clip_id": key, "exemplar": exemplar, "caption": text, "shuffled": "the park"}
-            | {"pos": flat_tags(text.split()), "tree": flat_tree(text.split())}
+            | {"pos": flat_tags(tokenize(text)), "tree": flat_tree(tokenize(text))}
             for key, exemplar, text in rows
         ]
-        write_table(pa.Table.from_pylist(outputs), tmp_path / "outputs.parquet")
+        write_table(pa.Table.from_pylist(outputs), tmp_path / "outputs.parquet", seen_clips=seen)
         paths = [tmp_path / f"{name}.parquet" for name in ("outputs", "captions", "exemplars")]
         evaluate(
             *paths,
@@ -45,6 +70,7 @@ def run(tmp_path):
             test_clips=4,
             second_outputs=paths[0] if second else None,
             second_exemplars=paths[2] if second else None,
+            pictures=tmp_path / "pictures" if "match_model" in settings else None,
             device="cpu",
             out=tmp_path,
         )
@@ -58,20 +84,71 @@ def drawn(captions, exemplars=EXEMPLARS):
     return [(key, exemplar, text) for exemplar in exemplars for key, text in captions.items()]
 
 
-def test_every_metric_has_an_interval_and_a_signature(run, tmp_path):
-    tiny_masked_lm(tmp_path / "lm")
-    result, rows = run(drawn(GOOD), True, fluency_model=str(tmp_path / "lm"), fluency_sample=4)
+def test_every_metric_has_an_interval_and_a_signature(run, judges):
+    result, rows = run(drawn(GOOD), True, **judges | {"fluency_sample": 4})
     scores = result["scores"]
     assert list(scores) == list(result["intervals"]) == [key for key in METRICS if key != "meteor"]
     assert scores["cos_gain"] == pytest.approx(scores["cos"] - scores["cos_shuffled"])
     assert result["intervals"]["cider_gain"][0] > 0
-    assert result["coverage"] == {"clips": 3, "test_clips": 4, "outputs": 6}
+    assert result["coverage"] == {"clips": 3, "test_clips": 4, "seen_clips": 0, "outputs": 6}
     for entry in ("parser:flat", "clips:3/4", "vectors:tiny", "fluency:lm,n=4", "df:train"):
         assert entry in result["signature"]
+    assert "|match:eyex4|" in result["signature"] and "|sense:-1000|" in result["signature"]
     assert rows["clip_id"] == [*GOOD, *GOOD]
     assert sum(rows["ted"]) / 6 == pytest.approx(scores["ted"])
     assert rows["log_ppl"].count(None) == 2
     assert [rows[key][0] for key in ("exemplar_length", "nouns", "verbs")] == [3, 2, 1]
+
+
+def test_capitals_and_punctuation_change_no_score(run, judges):
+    plain = {"one": "a man's dog plays", "two": "the dog dog runs", "three": "a cat sleeps"}
+    written = {"one": "A man’s dog plays.", "two": "The Dog, dog runs!", "three": 'A "cat" sleeps'}
+    first, second = (run(drawn(captions), **judges)[0] for captions in (plain, written))
+    assert first == second
+    assert first["scores"]["sense"] == pytest.approx(2 / 3)
+
+
+def test_a_clip_with_no_picture_is_left_out_of_match_alone(run, judges):
+    result, rows = run(drawn(GOOD, EXEMPLARS[:1]), **judges)
+    assert rows["match"][2] is None
+    assert result["scores"]["match"] == pytest.approx(np.mean(rows["match"][:2]))
+    assert any("Match leaves out 1 of 3 clips" in note for note in result["notes"])
+
+
+def test_a_judge_that_cannot_work_says_why(run, tmp_path):
+    tiny_masked_lm(tmp_path / "lm")
+    result, _ = run(drawn(GOOD), fluency_model=str(tmp_path / "lm"), fluency_sample=2)
+    assert "log_ppl" in result["scores"] and not {"match", "sense"} & result["scores"].keys()
+    notes = " ".join(result["notes"])
+    assert "it needs the clips' videos" in notes and "Sense is left out" in notes
+    assert "Match" not in " ".join(run(drawn(GOOD), match_frames=0)[0]["notes"])
+
+
+def test_people_are_judged_as_a_system_that_wrote_the_references(run, judges, tmp_path):
+    rows = [(key, EXEMPLARS[0], text) for key, texts in REFERENCES.items() for text in texts]
+    system = run(rows, **judges)[0]["scores"]
+    evaluate_people(
+        tmp_path / "captions.parquet",
+        settings=MetricSettings(**judges),
+        signature={},
+        test_clips=3,
+        pictures=tmp_path / "pictures",
+        device="cpu",
+        out=tmp_path,
+    )
+    people = json.loads((tmp_path / "people.json").read_text())["scores"]
+    assert list(people) == ["match", "sense", "log_ppl", "match_shuffled", "match_gain"]
+    for key in ("match", "sense", "log_ppl"):
+        assert people[key] == pytest.approx(system[key], abs=0.05)
+    assert people["match_gain"]
+
+
+def test_clips_that_a_system_was_trained_on_are_told(run):
+    result, _ = run(drawn(GOOD), seen=1)
+    assert "|clips:3/4|seen:1|" in result["signature"] and result["coverage"]["seen_clips"] == 1
+    assert any("trained on 1 of the test clips" in note for note in result["notes"])
+    with pytest.raises(SyncapError, match="trained on 4 of the test clips"):
+        run([("lost", EXEMPLARS[0], "a dog")], seen=4)
 
 
 def test_cos_is_the_mean_cosine_to_the_references_lemmas(run):
