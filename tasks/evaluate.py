@@ -38,7 +38,24 @@ class Evaluate(Stage):
             words=self.settings.words,
             second_outputs=self.optional("second_outputs", "outputs.parquet"),
             second_exemplars=self.optional("second_exemplars", "exemplars.parquet"),
-            device=self.device if self.settings.metrics.fluency_sample else "cpu",
+            pictures=self.optional("pictures"),
+            device=self.device if self.request.plan.judges.parts else "cpu",
+            out=out,
+            **self.step.arguments,
+        )
+
+
+class EvaluatePeople(Stage):
+    """The judges' scores of people's captions, as the mark for the systems to reach."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.metrics.evaluate import evaluate_people
+
+        evaluate_people(
+            self.parsed("captions"),
+            settings=self.settings.metrics,
+            pictures=self.optional("pictures"),
+            device=self.device,
             out=out,
             **self.step.arguments,
         )

@@ -15,7 +15,7 @@ from typing import Any
 from syncap.errors import SyncapError
 from syncap.plan.artifacts import MANIFEST, lock, read_manifest
 from syncap.plan.graph import Plan
-from syncap.plan.record import RECORD, RunRecord
+from syncap.plan.record import PEOPLE_SCORES, RECORD, RunRecord
 from syncap.plan.step import Step, walk
 from syncap.storage.atomic import PARTIAL, atomic
 from syncap.storage.digests import digest
@@ -35,6 +35,7 @@ _NAMES = {
     "MineRoles": ["roles.parquet", "motions.parquet"],
     "ExtractMotion": ["motion.h5", "actions.h5"],
     "TrainCrf": ["triples.parquet"],
+    "EvaluatePeople": [PEOPLE_SCORES],
     "Report": ["report.html", "tables", "results"],
 }
 
@@ -52,6 +53,7 @@ def record(plan: Plan, wanted: list[Step]) -> RunRecord:
             for name, steps in plan.systems.items()
         },
         {},
+        [name for name, named in plan.named.items() if named.system.imitates],
     )
 
 

@@ -1,7 +1,7 @@
 """`run.json`: a run's settings and steps, for whatever looks at a run from outside."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from syncap.errors import SyncapError
 from syncap.storage.provenance import STAMP_KEY, read_stamp
 
 RECORD = "run.json"
+PEOPLE_SCORES = "people.json"
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,11 @@ class RunRecord:
     """For each system, the fingerprints of its `model`, `generate`, `parse` and `evaluate`."""
     names: dict[str, str]
     """The stable names, each with a digest of what it was taken from."""
+    imitators: list[str] = field(default_factory=list)
+    """The systems that follow exemplars."""
 
     @classmethod
-    def read(cls, folder: Path) -> "RunRecord":
+    def read(cls, folder: Path) -> RunRecord:
         try:
             content = json.loads((folder / RECORD).read_bytes())
             read_stamp(content.pop(STAMP_KEY), folder / RECORD)

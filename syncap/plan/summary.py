@@ -5,8 +5,10 @@ import shlex
 from collections import Counter
 
 from syncap.captioning.folder import WEIGHTS
+from syncap.metrics.names import PEOPLE
 from syncap.plan.artifacts import require_whole
 from syncap.plan.graph import Plan
+from syncap.plan.record import PEOPLE_SCORES
 from syncap.plan.step import Step, walk
 from syncap.progress import log
 
@@ -34,6 +36,9 @@ def summarise(plan: Plan, wanted: list[Step]) -> None:
         for name, steps in plan.systems.items()
         if steps.evaluate.fingerprint in fingerprints and steps.evaluate.done()
     }
+    people = plan.judges.people
+    if people and people.done() and (scores or people.fingerprint in fingerprints):
+        scores[PEOPLE] = json.loads((people.path / PEOPLE_SCORES).read_bytes())
     if scores:
         from rich.console import Console
 

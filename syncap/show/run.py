@@ -7,9 +7,10 @@ from typing import Any
 from rich.console import RenderableType
 from rich.filesize import decimal
 
+from syncap.metrics.names import PEOPLE
 from syncap.metrics.table import score_table
 from syncap.plan.overview import StageState, overview
-from syncap.plan.record import RunRecord
+from syncap.plan.record import PEOPLE_SCORES, RunRecord
 from syncap.progress import duration
 from syncap.show.layout import cell, columns, facts, inert, titled
 from syncap.storage.provenance import STAMP_KEY, read_json
@@ -66,6 +67,7 @@ def _cost(states: Sequence[StageState]) -> tuple[str, str]:
 def _results(record: RunRecord) -> dict[str, dict[str, Any]]:
     """The run's own copies of its scores, which outlive the cache."""
     paths = {system: _scores_file(record, system) for system in record.systems}
+    paths[PEOPLE] = record.folder / PEOPLE_SCORES
     return {system: read_json(path, STAMP_KEY) for system, path in paths.items() if path.exists()}
 
 

@@ -45,6 +45,7 @@ checkpoint_seconds = 0.2
 [metrics]
 meteor = no
 fluency_sample = 0
+match_frames = 0
 resamples = 100
 [system.seq2seq]
 width = 16
