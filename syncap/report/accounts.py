@@ -23,10 +23,11 @@ def coverage_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table
     ]
     columns = ["Split", "Annotated", "Ingested", "Lost"]
     yield Table("clips", "Clips", columns, rows, run.dataset["notes"])
-    keys = ("clips", "test_clips", "outputs")
+    keys = {"clips": "Clips scored", "test_clips": "Test clips", "outputs": "Outputs"}
+    if any(system.result["coverage"]["seen_clips"] for system in systems):
+        keys["seen_clips"] = "Left out: trained on"
     rows = [[s.name, *(Number(s.result["coverage"][key]) for key in keys)] for s in systems]
-    columns = ["System", "Clips scored", "Test clips", "Outputs"]
-    yield Table("coverage", "What the scores cover", columns, rows)
+    yield Table("coverage", "What the scores cover", ["System", *keys.values()], rows)
     rows = list(_rejects(run))
     note = (
         "The run's rejects.parquet lists each one." if rows else "The cached stages lost nothing."

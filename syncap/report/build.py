@@ -17,7 +17,7 @@ from syncap.report.figures import css_figures, scvc_figures, training_figures
 from syncap.report.formats import write_table_files
 from syncap.report.gallery import gallery, leading
 from syncap.report.papers import css_tables, scvc_tables
-from syncap.report.scored import scored_systems
+from syncap.report.scored import people_result, scored_systems
 from syncap.report.scores import score_tables
 from syncap.report.streams import stream_tables
 from syncap.report.table import Number, Table
@@ -30,7 +30,7 @@ def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None
     """Write report.html, tables/ and results/. `footage` is by clip id, and may be empty."""
     systems, references = scored_systems(run), read_references(run)
     sections: dict[str, list[Table | Figure]] = {
-        "Scores": [*score_tables(systems)],
+        "Scores": [*score_tables(systems, people_result(run))],
         "SCVC": [*scvc_tables(run, systems), *scvc_figures(systems)],
         "LSTM-CSS": [*css_tables(run, systems), *css_figures(systems)],
         "Streams": [*stream_tables(run)],

@@ -8,7 +8,7 @@ from syncap.plan.record import RunRecord
 from syncap.report import published
 from syncap.report.methods import departures, fairness, method, study
 from syncap.report.scored import Scored
-from syncap.report.scores import COCO, measured, qualities, score
+from syncap.report.scores import COCO, measured, qualities, score, seen_notes
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
 from syncap.settings.fields import typed
 
@@ -55,7 +55,7 @@ class _Comparison:
             )
         if reasons:
             notes += (" ".join([f"{NOT_COMPARABLE} Not comparable.", *reasons]),)
-        return Table(name, title, columns, rows, notes)
+        return Table(name, title, columns, rows, [*notes, *seen_notes(self.systems)])
 
 
 def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:

@@ -8,10 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from syncap.captioning.folder import describe
-from syncap.plan.record import RunRecord
+from syncap.plan.record import PEOPLE_SCORES, RunRecord
 from syncap.storage.tables import read_table
-from syncap.systems.registry import SYSTEMS, system_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +42,9 @@ class Scored:
         """Its class, such as `Scvc`."""
         return self.settings["code"]
 
-    @cached_property
+    @property
     def imitates(self) -> bool:
-        """A user's class whose model has gone is taken to imitate, which loses no output."""
-        for packaged in map(system_class, SYSTEMS):
-            if packaged.__name__ == self.kind:
-                return packaged.imitates
-        return not self.path("model").is_dir() or describe(self.path("model")).imitates
+        return self.name in self.run.imitators
 
     @cached_property
     def log(self) -> list[dict[str, Any]]:
@@ -68,6 +62,12 @@ class Scored:
 
     def _step(self, role: str) -> dict[str, Any]:
         return self.run.step(self.run.systems[self.name][role])
+
+
+def people_result(run: RunRecord) -> dict[str, Any] | None:
+    """The run's people.json, if it has a judge."""
+    folder = run.artifact("EvaluatePeople")
+    return json.loads((folder / PEOPLE_SCORES).read_bytes()) if folder else None
 
 
 def scored_systems(run: RunRecord) -> list[Scored]:

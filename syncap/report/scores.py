@@ -1,22 +1,28 @@
 """The tables of every system's scores."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
-from syncap.metrics.names import METRICS
+from syncap.metrics.names import JUDGES, METRICS, PEOPLE
 from syncap.report.scored import Scored
-from syncap.report.table import Number, Table
+from syncap.report.table import Cell, Number, Table
+
+Result = Mapping[str, Any]
+"""A scores.json."""
 
 COCO = ("bleu4", "meteor", "rouge_l", "cider")
 _INTERVALS = "In brackets: the 95% bootstrap interval over the test clips."
-_CONTROLS = ("cos", "cos_shuffled", "cos_gain", "cider", "cider_shuffled", "cider_gain")
+_SHUFFLED = "Shuffled is the match of captions that were written for another clip's video."
+_MARK = "People's captions, a sample of the test clips' references, are the mark to reach."
+_CONTROLS = tuple(
+    name + suffix for name in ("match", "cos", "cider") for suffix in ("", "_shuffled", "_gain")
+)
 _QUALITIES = {"ted": "syntax", "cos": "meaning", "log_ppl": "fluency", "lsa": "diversity"}
 
 
 def score(system: Scored, metric: str) -> Number | None:
-    if (value := system.result["scores"].get(metric)) is None:
-        return None
-    return Number(value, METRICS[metric].digits, system.result["intervals"].get(metric))
+    return _number(system.result, metric)
 
 
 def measured(systems: Sequence[Scored], metrics: Iterable[str]) -> list[str]:
@@ -29,17 +35,45 @@ def qualities(systems: Sequence[Scored], metrics: Iterable[str]) -> str:
     return " and ".join(", ".join(named).rsplit(", ", 1))
 
 
-def score_tables(systems: Sequence[Scored]) -> list[Table]:
+def seen_notes(systems: Sequence[Scored]) -> list[str]:
+    """For any table that sets systems side by side: which were scored on fewer clips, and why."""
+    return [
+        f"{system.name} is scored on {coverage['clips']} of the {coverage['test_clips']} test "
+        f"clips: it was trained on {coverage['seen_clips']}, which are left out."
+        for system in systems
+        if (coverage := system.result["coverage"])["seen_clips"]
+    ]
+
+
+def score_tables(systems: Sequence[Scored], people: Result | None) -> list[Table]:
+    """`people` has a row in each table that shows one of its scores."""
+    results = {system.name: system.result for system in systems}
+    everyone = results | ({PEOPLE: people} if people else {})
+
     def table(name: str, title: str, metrics: Iterable[str], *notes: str) -> Table:
         shown = measured(systems, metrics)
-        rows = [[system.name, *(score(system, key) for key in shown)] for system in systems]
+        rows: list[list[Cell]] = [
+            [owner, *(_number(result, key) for key in shown)]
+            for owner, result in everyone.items()
+            if owner in results or result["scores"].keys() & shown
+        ]
         columns = ["System", *(METRICS[key].heading for key in shown)]
-        return Table(name, title, columns, rows, [*notes, _INTERVALS])
+        return Table(name, title, columns, rows, [*notes, *seen_notes(systems), _INTERVALS])
 
-    own = [metric for metric in METRICS if metric == "cos" or metric not in COCO + _CONTROLS]
-    notes = _grouped(systems, lambda system: system.result["notes"])
-    signatures = _grouped(systems, lambda system: [system.result["signature"]])
+    judged = measured(systems, JUDGES)
+    judges = table(
+        "judges",
+        "Is it true of the clip, and does it make sense?",
+        (*JUDGES, "match_shuffled"),
+        *(JUDGES[key] for key in judged),
+        *([_SHUFFLED] if "match" in judged else []),
+        *([_MARK] if people else []),
+    )
+    own = [key for key in METRICS if key == "cos" or key not in (*JUDGES, *COCO, *_CONTROLS)]
+    notes = _grouped(everyone, lambda result: result["notes"])
+    signatures = _grouped(everyone, lambda result: [result["signature"]])
     return [
+        *([judges] if judged else []),
         table(
             "scores",
             qualities(systems, own).capitalize(),
@@ -66,13 +100,20 @@ def score_tables(systems: Sequence[Scored]) -> list[Table]:
     ]
 
 
-def _grouped(systems: Sequence[Scored], texts: Callable[[Scored], list[str]]) -> dict[str, str]:
+def _number(result: Result, metric: str) -> Number | None:
+    if (value := result["scores"].get(metric)) is None:
+        return None
+    return Number(value, METRICS[metric].digits, result["intervals"].get(metric))
+
+
+def _grouped(results: Mapping[str, Result], texts: Callable[[Result], list[str]]) -> dict[str, str]:
     """Each text, with the systems that have it."""
     owners = defaultdict(list)
-    for system in systems:
-        for text in texts(system):
-            owners[text].append(system.name)
+    for name, result in results.items():
+        for text in texts(result):
+            owners[text].append(name)
+    systems = results.keys() - {PEOPLE}
     return {
-        text: "All systems" if len(names) == len(systems) > 1 else ", ".join(names)
+        text: "All systems" if len(systems) > 1 and systems <= set(names) else ", ".join(names)
         for text, names in owners.items()
     }

@@ -60,7 +60,7 @@ def test_a_small_run_is_comparable_with_nothing(reported):
 @pytest.mark.parametrize(("vectors", "cos"), [("glove.840B.300d", "True"), ("glove.6B", "False")])
 def test_a_full_run_is_comparable_where_the_measure_is_the_same(record, vectors, cos):
     record.dataset["kept"] = {"train": 6513, "val": 497, "test": 2990}
-    coverage = {"clips": 2990, "test_clips": 2990, "outputs": 59_800}
+    coverage = {"clips": 2990, "test_clips": 2990, "seen_clips": 0, "outputs": 59_800}
     change_scores(record, "scvc", coverage=coverage, signature=f"vectors:{vectors}")
     folder = built(record)
     row = rows_of(folder, "scvc-1")[2] | rows_of(folder, "scvc-4")[2]
