@@ -1,8 +1,9 @@
 """The front door: `luigi --module pipeline RunAll`, or any stage by its name."""
 
 from pipeline.defaults import configure_luigi
-from tasks.evaluate import Evaluate, Generate, Report
+from tasks.evaluate import Evaluate, EvaluatePeople, Generate, Report
 from tasks.extract import (
+    EmbedTestClips,
     ExtractFlow,
     ExtractFrames,
     ExtractImageTokens,
@@ -17,7 +18,9 @@ from tasks.train import BuildVocabulary, ImportModel, PackageModel, Train
 
 __all__ = [
     "BuildVocabulary",
+    "EmbedTestClips",
     "Evaluate",
+    "EvaluatePeople",
     "ExtractFlow",
     "ExtractFrames",
     "ExtractImageTokens",

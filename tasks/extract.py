@@ -61,6 +61,15 @@ class ExtractImageTokens(_Extract):
         return image_token_extractor(settings, self.device)
 
 
+class EmbedTestClips(_Extract):
+    """Each test clip's mean picture, as the judge of `match` sees it."""
+
+    def extractor(self, settings: Any) -> Any:
+        from syncap.metrics.match import picture_embedder
+
+        return picture_embedder(settings, self.device)
+
+
 class ImportFeatures(Stage):
     """Ready-made frame features, in place of `ExtractFrames`."""
 

@@ -29,10 +29,16 @@ class Cache:
         """A group for each prefix, padded to the longest, with room for `spare` more tokens."""
         length = max(prefix.shape[-2] for prefix in prefixes)
         layers, pair, heads, _, width = prefixes[0].shape
-        stored = prefixes[0].new_zeros(layers, len(prefixes), pair, heads, length + spare, width)
+        stored = prefixes[0].new_empty(layers, len(prefixes), pair, heads, length + spare, width)
+        stored[..., :length, :] = 0
         for group, prefix in enumerate(prefixes):
             stored[:, group, :, :, : prefix.shape[-2]] = prefix
         return cls(stored.unbind(), length)
+
+    def mask(self, prefixes: Sequence[Tensor]) -> Tensor:
+        """(groups, length): which places hold the prefixes that it was made of, not padding."""
+        lengths = torch.tensor([prefix.shape[-2] for prefix in prefixes])
+        return (torch.arange(self.length) < lengths[:, None]).to(prefixes[0].device)
 
     def joined(self, layer: int, new: Tensor) -> Tensor:
         """A layer's keys and values, followed by `new`."""

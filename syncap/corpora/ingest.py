@@ -47,9 +47,9 @@ def ingest(settings: DatasetSettings, available: Callable[[str], bool] | None = 
     """Read a dataset. `available` says which clip ids have features, and so need no video."""
     found = read_annotations(settings)
     entries, notes = list(found.entries.values()), found.notes
-    if available is None:
+    if available is None or settings.videos:
         entries = _locate(entries, settings.videos)
-    else:
+    if available is not None:
         for entry in entries:
             if not available(entry.clip_id):
                 entry.lose("no features", "the imported features have no such key")

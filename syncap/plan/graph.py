@@ -8,6 +8,7 @@ from typing import Any
 from syncap.captioning.folder import describe
 from syncap.errors import SyncapError
 from syncap.plan.identity import content, identity
+from syncap.plan.judges import Judges
 from syncap.plan.step import Step, walk
 from syncap.plan.streams import Streams
 from syncap.plan.survey import Survey, survey
@@ -82,13 +83,18 @@ class Plan:
         return {name: self._system(named) for name, named in self.named.items()}
 
     @cached_property
+    def judges(self) -> Judges:
+        return Judges(self.settings, self.survey, self.captions)
+
+    @cached_property
     def report(self) -> Step:
+        people = {"people's captions": self.judges.people} if self.judges.people else {}
         return Step(
             self.cache,
             "Report",
             settings={"[run] name": self.settings.run.name, "[run] paper": self.settings.run.paper},
             data={"dataset": self.survey.ingest.fingerprint, "systems": ", ".join(self.systems)},
-            inputs={name: steps.evaluate for name, steps in self.systems.items()},
+            inputs={name: steps.evaluate for name, steps in self.systems.items()} | people,
         )
 
     @cached_property
@@ -165,6 +171,7 @@ class Plan:
         inputs = {
             "outputs": self._parse("ParseOutputs", name, syntax, inputs=outputs),
             **self.vocabulary.inputs,
+            **self.judges.inputs,
         }
         if self.settings.run.second_parser:
             second, label = syntax.second(), f"{name}, {SECOND}"
@@ -187,7 +194,7 @@ class Plan:
             name,
             settings | {"[metrics] meteor": metrics.uses_meteor()},
             inputs=inputs,
-            parts=(*metrics.parts(), *self.vocabulary.parts),
+            parts=(*metrics.parts(), *self.judges.parts, *self.vocabulary.parts),
             arguments=facts,
         )
 

@@ -9,6 +9,8 @@ from syncap.settings.makers import makers_of
 
 def parts_of(settings: Settings) -> list[Fetchable]:
     sections: list = [settings.syntax, settings.words, settings.metrics]
+    if settings.metrics.match_frames and (settings.demo or settings.dataset.videos):
+        sections.append(settings.metrics.match_judge())
     if settings.run.second_parser:
         sections.append(settings.syntax.second())
     if settings.parser.treebanks:

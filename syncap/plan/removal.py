@@ -18,6 +18,7 @@ _REUSING = (
     "ExtractImageTokens",
     "TrainMotion",
     "ExtractMotion",
+    "EmbedTestClips",
 )
 
 

@@ -30,8 +30,10 @@ VERSIONS = {
     "PackageModel": 1,
     "Generate": 1,
     "ParseOutputs": 1,
-    "Evaluate": 1,
-    "Report": 2,
+    "EmbedTestClips": 1,
+    "Evaluate": 2,
+    "EvaluatePeople": 1,
+    "Report": 3,
 }
 """The stages, in order. Raise a stage's version when its code gives other results."""
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from syncap.progress import progress
 from syncap.storage.digests import digest
 from syncap.storage.rejects import Reject, write_rejects
-from syncap.storage.tables import read_table, write_table
+from syncap.storage.tables import read_table, table_stamp, write_table
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.parsers import chunks, load_parser
 from syncap.syntax.settings import SyntaxSettings
@@ -40,6 +40,7 @@ def parse_table(
     The trees of the `known` tables, parsed by the same parser, are used again.
     """
     table = read_table(source)
+    facts = {key: value for key, value in table_stamp(table, source).items() if key == "seen_clips"}
     texts = table[column].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     tokens = pa.array([tokenize(text) for text in texts.dictionary.to_pylist()], _STRINGS)
     keys, lengths = _keys(tokens), pc.list_value_length(tokens)
@@ -58,7 +59,8 @@ def parse_table(
     for name in _PARSED.names:
         table = table.append_column(name, added[name])
     lost = _lost(table, kind, limit)
-    write_table(table.filter(pc.invert(lost)), out / source.name, parser=settings.identity())
+    facts["parser"] = settings.identity()
+    write_table(table.filter(pc.invert(lost)), out / source.name, **facts)
     write_rejects(_rejects(table.filter(lost), column, kind), out)
 
 

@@ -27,6 +27,8 @@ class BaseModel:
         try:
             self.config: dict[str, Any] = json.loads((self.folder / CONFIG).read_bytes())
             self.picture_size: int = self.config["vision_config"]["image_size"]
+            patch = self.config["vision_config"]["patch_size"] * self.config["scale_factor"]
+            self.picture_tokens: int = (self.picture_size // patch) ** 2
         except (ValueError, KeyError, TypeError) as error:
             raise _unusable(self.folder / CONFIG) from error
 

@@ -1,6 +1,7 @@
-"""The `[vlm]` section."""
+"""The `[vlm]` section, and the keys of the systems that use it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from syncap.pretrained import Part
 from syncap.settings.fields import setting
@@ -28,3 +29,27 @@ class VlmSettings:
 
     def parts(self) -> tuple[Part, ...]:
         return (self.part(),)
+
+
+@dataclass(frozen=True)
+class AdapterTraining:
+    """What an adapter learns from, and how. `[train]` does not apply to it."""
+
+    start: Literal["shipped", "new"] = setting("shipped", "The adapter that training starts from.")
+    captions: int = setting(20, "The most captions of a training clip that it learns from.", low=0)
+    descriptions: int = setting(
+        0,
+        "Tokens that the base model writes about each training clip, to learn from. A sentence "
+        "has about 16.",
+        low=0,
+        high=2048,
+    )
+    exemplars: int = setting(
+        1000, "The most training exemplars that it learns from, each without a picture.", low=0
+    )
+    plain_share: float = setting(
+        0.5, "The share of the clips' sentences that it sees with no template.", low=0, high=1
+    )
+    epochs: int = setting(1, "Passes over those sentences.", low=1)
+    learning_rate: float = setting(5e-4, "The highest learning rate.", low=0, high=1)
+    seed: int = setting(0, "Seeds a new adapter and the order of the sentences.", low=0)
