@@ -12,12 +12,20 @@ from tasks.extract import (
 )
 from tasks.ingest import Ingest, RenderDemo
 from tasks.motion import ExtractMotion, MineRoles, PredictTriples, TrainCrf, TrainMotion
-from tasks.parse import ParseCaptions, ParseExemplars, ParseOutputs, TrainParser
+from tasks.parse import ParseCaptions, ParseDescriptions, ParseExemplars, ParseOutputs, TrainParser
 from tasks.stage import Stage
-from tasks.train import BuildVocabulary, ImportModel, PackageModel, Train
+from tasks.train import (
+    BuildVocabulary,
+    DescribeClips,
+    ImportModel,
+    PackageModel,
+    Train,
+    TrainAdapter,
+)
 
 __all__ = [
     "BuildVocabulary",
+    "DescribeClips",
     "EmbedTestClips",
     "Evaluate",
     "EvaluatePeople",
@@ -33,6 +41,7 @@ __all__ = [
     "MineRoles",
     "PackageModel",
     "ParseCaptions",
+    "ParseDescriptions",
     "ParseExemplars",
     "ParseOutputs",
     "PredictTriples",
@@ -40,6 +49,7 @@ __all__ = [
     "Report",
     "RunAll",
     "Train",
+    "TrainAdapter",
     "TrainCrf",
     "TrainMotion",
     "TrainParser",

@@ -30,7 +30,9 @@ def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[
     import torch
 
     kind = torch.device(device).type
-    return torch.autocast(kind, torch.bfloat16) if wanted and has_bfloat16(device) else nullcontext()
+    return (
+        torch.autocast(kind, torch.bfloat16) if wanted and has_bfloat16(device) else nullcontext()
+    )
 
 
 def resolve_device(name: str) -> str:

@@ -16,6 +16,7 @@ class Generate(Stage):
             self.given("model"),
             exemplars=self.parsed("exemplars"),
             streams=self.streams(),
+            footage=self.request.plan.survey.footage,
             split="test",
             system=self.step.arguments["system"],
             device=self.device,

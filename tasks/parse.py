@@ -37,6 +37,13 @@ class ParseExemplars(_Parse):
         self.parse(self.ingested("exemplars"), "text", "exemplar", out, work)
 
 
+class ParseDescriptions(_Parse):
+    """Tokens, tags and trees of the base model's own sentences."""
+
+    def make(self, out: Path, work: Path) -> None:
+        self.parse(self.parsed("descriptions"), "text", "output", out, work)
+
+
 class ParseOutputs(_Parse):
     """Tokens, tags and trees of a system's captions."""
 

@@ -40,8 +40,46 @@ class Train(Stage):
         )
 
 
+class DescribeClips(Stage):
+    """The base model's own sentences about the training clips, for an adapter to learn from."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.vlm.descriptions import describe_clips
+
+        describe_clips(
+            self.ingested("clips"),
+            self.streams()["image_tokens"],
+            tokens=self.step.settings["[system] descriptions"],
+            settings=self.settings.vlm,
+            device=self.device,
+            work=work,
+            out=out,
+        )
+
+
+class TrainAdapter(Stage):
+    """Train the syntax adapter of a frozen video-language model."""
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.vlm.train import train_adapter
+
+        train_adapter(
+            self.step.arguments["training"],
+            self.settings.vlm,
+            start=self.optional("start"),
+            captions=self.parsed("captions"),
+            exemplars=self.parsed("exemplars"),
+            descriptions=self.optional("descriptions", "descriptions.parquet"),
+            image_tokens=self.streams()["image_tokens"],
+            footage=self.request.plan.survey.footage,
+            device=self.device,
+            work=work,
+            out=out,
+        )
+
+
 class ImportModel(Stage):
-    """Take a user's model folder into the cache."""
+    """Take a user's model folder, or the shipped adapter, into the cache."""
 
     def make(self, out: Path, work: Path) -> None:
         shutil.copytree(self.step.arguments["folder"], out, dirs_exist_ok=True)

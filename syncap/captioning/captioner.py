@@ -1,23 +1,39 @@
-"""Captioning your own videos with a model folder."""
+"""Captioning your own videos, with the shipped `vlm` or with a model folder."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, overload
+from typing import NamedTuple, Self, overload
 
 from syncap.captioning.extraction import Streams
-from syncap.captioning.folder import describe, find_model, training_facts
-from syncap.captioning.model import Exemplar, Model
+from syncap.captioning.folder import Description, describe, find_model, training_facts
+from syncap.captioning.recipe import Recipe
 from syncap.corpora.videos import list_videos
 from syncap.errors import SyncapError
+from syncap.settings.fields import updated
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
-from syncap.syntax.tokens import detokenize, tokenize
+from syncap.syntax.parsers import load_parser
+from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.tokens import tokenize
+from syncap.systems.interface import BaseSystem, Exemplar
 from syncap.video.clip import Clip
 from syncap.video.settings import FrameSettings
+from syncap.vlm.card import SHIPPED
+from syncap.vlm.settings import VlmSettings
 
 Video = str | Path
+
+_SHIPPED = Description(
+    SHIPPED,
+    name="vlm",
+    base="vlm",
+    settings={},
+    imitates=True,
+    trained=False,
+    recipe=Recipe(None, None, None, SyntaxSettings(), VlmSettings()),
+)
 
 
 class Result(NamedTuple):
@@ -29,46 +45,59 @@ class Result(NamedTuple):
 
 
 class Captioner:
-    """A trained model with its feature extractors. It writes what the pipeline would write."""
+    """A system with its weights and feature extractors. It writes what the pipeline would write."""
 
-    def __init__(self, model: Model, streams: Streams) -> None:
-        self._model, self._streams = model, streams
+    def __init__(self, system: BaseSystem, folder: Path, recipe: Recipe, device: str) -> None:
+        self._system, self._syntax, self._device = system, recipe.syntax, device
+        self._writer = system.load(folder, recipe, device)
+        self._streams = Streams(folder, recipe, system.reads(), device)
 
     @classmethod
     def load(
         cls,
-        folder: str | Path,
+        folder: str | Path | None = None,
         device: str = "auto",
         *,
+        base_model: str | Path | None = None,
+        form_weight: float | None = None,
         frames: str | FrameSettings | None = None,
         code: str | None = None,
-    ) -> "Captioner":
-        """Load a model folder, or the best exemplar system of a run's folder.
+    ) -> Self:
+        """Load the shipped `vlm`, a model folder, or the best exemplar system of a run's folder.
 
+        `base_model` and `form_weight` are `[vlm] model` and `[system.vlm] form_weight`.
         `frames` says how imported features were made: a timm model's name, or all the settings.
         `code`, as `path/to/file.py:Class`, is the class of a system that is not part of syncap.
         """
-        described = describe(find_model(Path(folder).expanduser()))
+        described = _SHIPPED if folder is None else describe(find_model(Path(folder).expanduser()))
         system, recipe = described.system(code), described.recipe
-        model = Model.load(described.folder, system, recipe.syntax, device)
-        if frames and "frames" in model.shapes:
+        if recipe.vlm is None and (base_model or form_weight is not None):
+            raise SyncapError(
+                f"A base model and a form weight are for vlm and vlm_tuned, and {described.folder} "
+                f"holds {described.base}. Leave them out."
+            )
+        if recipe.vlm and base_model:
+            recipe = replace(
+                recipe, vlm=replace(recipe.vlm, model=str(Path(base_model).expanduser()))
+            )
+        if form_weight is not None:
+            system = updated(system, {"form_weight": form_weight}, "The option")
+        if frames and system.trained and "frames" in system.reads():
             if isinstance(frames, str):
-                stored = recipe.frames or FrameSettings(count=model.shapes["frames"][0])
-                frames = replace(stored, model=frames)
+                count = training_facts(described.folder)["streams"]["frames"][0]
+                frames = replace(recipe.frames or FrameSettings(count=count), model=frames)
             recipe = replace(recipe, frames=frames)
-        return cls(model, Streams(described.folder, recipe, system.reads(), device))
+        return cls(system, described.folder, recipe, device)
 
     @property
     def imitates(self) -> bool:
         """Whether exemplars make any difference to its captions."""
-        return self._model.system.imitates
+        return self._system.imitates
 
     @property
     def default_exemplar(self) -> str | None:
-        """What it imitates when given nothing: a training caption of the commonest form."""
-        if not (self.imitates and self._model.system.trained):
-            return None
-        return training_facts(self._model.folder)["exemplar"]
+        """What it imitates when given nothing, unless it can write a plain caption."""
+        return self._writer.default_exemplar if self.imitates else None
 
     @overload
     def caption(  # type: ignore[overload-overlap]
@@ -117,36 +146,39 @@ class Captioner:
         """Caption files and folders. A video that can't be read costs only its own result."""
         if not 0 <= (start or 0) < (math.inf if end is None else end):
             raise SyncapError(f"From {start or 0} s to {end} s is no time range. Mend the times.")
-        texts = [like] if like is None or isinstance(like, str) else list(like)
-        exemplars = self._exemplars(texts)
+        texts = None if like is None else [like] if isinstance(like, str) else list(like)
+        exemplars, count = self._exemplars(texts), 1 if texts is None else len(texts)
         clips = [Clip(str(file), file, start, end) for file in _files(videos)]
         for clip, streams in self._streams(clips):
             if isinstance(streams, Reject):
                 yield Result(clip.path, [], ": ".join(filter(None, streams[2:])))
             else:
-                yield Result(clip.path, self._write(streams, exemplars, len(texts)))
+                yield Result(clip.path, self._write(streams, exemplars, count) if count else [])
 
     def _write(self, streams: Arrays, exemplars: list[Exemplar], count: int) -> list[str]:
-        rows = count if self.imitates else 1
-        written = self._model.write(lambda _: streams, [""] * rows, exemplars) if count else []
-        return [detokenize(words) for words in written] * (1 if self.imitates else count)
+        """`count` captions: one for each exemplar or, with none, the plain one that many times."""
+        written = self._writer.caption(lambda _: streams, [""] * (len(exemplars) or 1), exemplars)
+        return written if exemplars else written * count
 
-    def _exemplars(self, texts: Sequence[str | None]) -> list[Exemplar]:
-        model, sentences = self._model, []
-        if not self.imitates:
+    def _exemplars(self, like: list[str] | None) -> list[Exemplar]:
+        if not self.imitates or (like is None and not self._system.needs_exemplar):
             return []
-        for text in texts:
-            if (text := self.default_exemplar if text is None else text) is None:
+        if like is None:
+            if self.default_exemplar is None:
                 raise SyncapError("This system needs an exemplar. Give one with --like (or like=).")
-            sentences.append(tokens := tokenize(text))
-            if not 1 <= len(tokens) <= model.syntax.max_words:
+            like = [self.default_exemplar]
+        sentences = [tokenize(text) for text in like]
+        for text, tokens in zip(like, sentences, strict=True):
+            if not 1 <= len(tokens) <= self._syntax.max_words:
                 raise SyncapError(
                     f"The exemplar '{text:.60}' has {len(tokens)} words. "
-                    f"Give a sentence of 1 to {model.syntax.max_words} words."
+                    f"Give a sentence of 1 to {self._syntax.max_words} words."
                 )
-        if not (model.system.parses or model.system.needs().tags):
+        if not self._system.reads_trees():
             return [Exemplar(tokens) for tokens in sentences]
-        parsed = zip(sentences, model.parser.parse(sentences), strict=True)
+        parsed = zip(
+            sentences, load_parser(self._syntax, self._device).parse(sentences), strict=True
+        )
         return [Exemplar(tokens, tree.tags(), str(tree)) for tokens, tree in parsed]
 
 

@@ -35,7 +35,7 @@ class Concepts(NamedTuple):
     """(concepts,): the mean shares over the training clips."""
 
     @classmethod
-    def load(cls, learnt: Path, device: str) -> "Concepts":
+    def load(cls, learnt: Path, device: str) -> Concepts:
         tensors, facts = read_tensors(learnt / _FILE)
         return cls(facts["lemmas"], **{k: v.to(device).float() for k, v in tensors.items()})
 

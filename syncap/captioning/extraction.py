@@ -16,7 +16,7 @@ _CLIPS_AT_ONCE = 16
 
 
 class Streams:
-    """The pipeline's own extractors in a chain: frames; flow, then TSN; objects; then the CRF."""
+    """The pipeline's own extractors, followed by TSN and the CRF, which read their streams."""
 
     def __init__(self, folder: Path, recipe: Recipe, names: tuple[str, ...], device: str) -> None:
         makers = makers_of(names)
@@ -42,6 +42,10 @@ class Streams:
             from syncap.objects.extract import object_extractor
 
             self._extractors.append(object_extractor(recipe.objects, device))
+        if recipe.vlm and "image_tokens" in makers:
+            from syncap.vlm.image_tokens import image_token_extractor
+
+            self._extractors.append(image_token_extractor(recipe.vlm, device))
         if "triples" in makers:
             from syncap.roles.crf import Crf
 

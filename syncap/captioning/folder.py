@@ -13,7 +13,7 @@ from syncap.progress import log
 from syncap.settings.fields import values_of
 from syncap.storage.digests import file_digest
 from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
-from syncap.systems.base import System
+from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import SYSTEMS, reference, restore, system_class
 
 MODEL = "model.json"
@@ -21,7 +21,7 @@ TRAINING = "training.json"
 WEIGHTS = "weights.safetensors"
 LEARNT = "learnt"
 _PARSER = "parser"
-_PREFERRED = ("scvc_guided", "scvc", "gfn", "template")
+_PREFERRED = ("vlm_tuned", "vlm", "scvc_guided", "scvc", "gfn", "template")
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Description:
     trained: bool
     recipe: Recipe
 
-    def system(self, code: str | None = None) -> System:
+    def system(self, code: str | None = None) -> BaseSystem:
         """The folder's system. A user's class is run only from the file that `code` names."""
         if code is None and self.base not in SYSTEMS:
             raise SyncapError(
@@ -56,7 +56,7 @@ class Description:
 def package(
     trained: Path | None,
     name: str,
-    system: System,
+    system: BaseSystem,
     recipe: Recipe,
     parts: Mapping[str, Path],
     out: Path,
@@ -138,7 +138,8 @@ def find_model(path: Path) -> Path:
 
     def rank(model: Description) -> tuple[Any, ...]:
         place = _PREFERRED.index(model.base) if model.base in _PREFERRED else len(_PREFERRED)
-        return not model.trained, not model.imitates, place, model.name != model.base, model.name
+        blind = not (model.trained or model.base in _PREFERRED)
+        return blind, not model.imitates, place, model.name != model.base, model.name
 
     best = min((describe(file.parent) for file in found), key=rank)
     log.info(

@@ -7,19 +7,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from syncap.captioning.folder import describe
-from syncap.captioning.model import Exemplar, Model
 from syncap.errors import SyncapError
-from syncap.progress import progress
+from syncap.progress import log, progress
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import write_table
-from syncap.syntax.tokens import detokenize
-from syncap.systems.base import System
+from syncap.systems.interface import BaseSystem, Exemplar
 from syncap.training.data import read_sentences
 from syncap.training.streams import ClipFeatures
-
-CHUNK = 2048
-"""Captions written between two saves."""
 
 
 def derangement(clips: Sequence[str]) -> dict[str, str]:
@@ -37,12 +32,15 @@ def generate(
     device: str,
     work: Path,
     out: Path,
-    system: System | None = None,
+    system: BaseSystem | None = None,
+    footage: Mapping[str, str] | None = None,
 ) -> None:
-    """Write outputs.parquet. A user's own system must be given as `system`."""
+    """Write outputs.parquet. A user's own system must be given as `system`.
+
+    `footage` has each clip id's key. The clips that the model has learnt from are left out.
+    """
     described = describe(model)
     system = system or described.system()
-    loaded = Model.load(model, system, described.recipe.syntax, device)
     features = ClipFeatures(streams, system.reads())
     draws = read_sentences(exemplars, split, features)
     if not len(draws):
@@ -50,6 +48,18 @@ def generate(
             f"No {split} clip has exemplars and every stream that {described.name} reads. "
             "The run's rejects.parquet says what was lost."
         )
+    seen = system.seen(model, footage or {}) & {*draws["clip_id"].to_pylist()}
+    draws = draws.filter([clip not in seen for clip in draws["clip_id"].to_pylist()])
+    if not len(draws):
+        raise SyncapError(
+            f"{described.name} has learnt from every {split} clip, such as '{min(seen)}', so it "
+            "can't be scored on them. If only their names are the same, rename the clips."
+        )
+    if seen:
+        log.warning(
+            "%s has learnt from %s %s clips: they are left out.", described.name, len(seen), split
+        )
+    writer = system.load(model, described.recipe, device)
     clips, texts = draws["clip_id"].to_pylist(), draws["text"].to_pylist()
     row_of = {text: row for row, text in enumerate(texts)}
     stand_in = derangement(clips)
@@ -58,19 +68,19 @@ def generate(
         """Only what the system looks at tells two jobs apart, so nothing is decoded twice."""
         return clip if system.reads() else "", row_of[text] if system.imitates else 0
 
-    own = list(map(job, clips, texts))
+    own = list(map(job, clips, texts, strict=False))
     shuffled = [job(stand_in[clip], text) for clip, text in zip(clips, texts, strict=True)]
     jobs = sorted({*own, *shuffled})
     captions: list[str] = []
     with progress(None, f"Captioning with {described.name}", "captions", len(jobs)) as bar:
-        for start in range(0, len(jobs), CHUNK):
+        for start in range(0, len(jobs), system.captions_a_save):
             saved = work / f"captions-{start}.json"
-            videos, rows = zip(*jobs[start : start + CHUNK], strict=True)
+            videos, rows = zip(*jobs[start : start + system.captions_a_save], strict=True)
             if not saved.exists():
                 forms = Exemplar.of_table(draws.take(list(rows))) if system.imitates else []
-                written = loaded.write(features.__getitem__, videos, forms)
+                written = writer.caption(features.__getitem__, videos, forms)
                 with atomic(saved) as draft:
-                    draft.write_text(json.dumps([detokenize(words) for words in written]))
+                    draft.write_text(json.dumps(written))
             captions += json.loads(saved.read_bytes())
             bar.update(len(videos))
     caption_of = dict(zip(jobs, captions, strict=True))
@@ -80,4 +90,5 @@ def generate(
         "caption": [caption_of[key] for key in own],
         "shuffled": [caption_of[key] for key in shuffled],
     }
-    write_table(pa.table(columns), out / "outputs.parquet", system=described.name, split=split)
+    facts = {"system": described.name, "split": split, "seen_clips": len(seen)}
+    write_table(pa.table(columns), out / "outputs.parquet", **facts)

@@ -70,7 +70,7 @@ def relevance(known: Lexicon, batch: Batch) -> Tensor:
 
 
 def write_guided(
-    system: "ScvcGuided", model: Model, batch: Batch, exemplars: Sequence[Exemplar]
+    system: ScvcGuided, model: Model, batch: Batch, exemplars: Sequence[Exemplar]
 ) -> list[list[str]]:
     known = lexicon(model.vocabulary, model.learnt, model.device)
     tags = [torch.tensor(model.vocabulary.tags.ids(one.tags)) for one in exemplars]

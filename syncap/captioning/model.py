@@ -1,9 +1,9 @@
-"""A system with its weights. Validation, the pipeline and `Captioner` all decode through this."""
+"""A word-level system with its weights. Validation and captioning both decode through this."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,9 @@ from syncap.errors import SyncapError
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
 from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.tokens import detokenize
 from syncap.systems.base import Needs, System
+from syncap.systems.interface import Exemplar
 from syncap.training.sentences import SentenceSet, to_device
 from syncap.training.streams import stack
 from syncap.words.vocabulary import Vocabulary
@@ -28,18 +30,6 @@ if TYPE_CHECKING:
 
 GREEDY_ROWS, _HYPOTHESES = 1024, 512
 """In one batch: the rows of greedy decoding, and the rows times the width of a wider beam."""
-
-
-class Exemplar(NamedTuple):
-    """`tags` and `tree` are empty unless the system needs tags, or `parses`."""
-
-    tokens: Sequence[str]
-    tags: Sequence[str] = ()
-    tree: str = ""
-
-    @classmethod
-    def of_table(cls, table: pa.Table) -> list["Exemplar"]:
-        return list(map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree"))))
 
 
 @dataclass
@@ -63,7 +53,7 @@ class Model:
         syntax: SyntaxSettings,
         device: str,
         shapes: dict[str, tuple[int, int]],
-    ) -> "Model":
+    ) -> Model:
         """With new weights, and the vocabulary and learnt files that `folder` holds."""
         vocabulary = Vocabulary.load(folder)
         sizes = Sizes(
@@ -79,7 +69,7 @@ class Model:
         return cls(system, folder, syntax, device, shapes, network.to(device), vocabulary)
 
     @classmethod
-    def load(cls, folder: Path, system: System, syntax: SyntaxSettings, device: str) -> "Model":
+    def load(cls, folder: Path, system: System, syntax: SyntaxSettings, device: str) -> Model:
         if not system.trained:
             return cls(system, folder, syntax, resolve_device(device), {}, None, None)  # type: ignore[arg-type]
         require_intact(folder)
@@ -100,10 +90,15 @@ class Model:
         return self.folder / LEARNT
 
     @property
-    def parser(self) -> "Parser":
+    def parser(self) -> Parser:
         from syncap.syntax.parsers import load_parser
 
         return load_parser(self.syntax, self.device)
+
+    @property
+    def default_exemplar(self) -> str | None:
+        """A training caption of the commonest form."""
+        return training_facts(self.folder)["exemplar"] if self.system.trained else None
 
     def search(self, batch: Batch, beam: int, max_words: int) -> list[list[str]]:
         """Each row's likeliest words, by greedy or beam search."""
@@ -114,6 +109,11 @@ class Model:
     def words(self, decoded: Decoded) -> list[list[str]]:
         known = self.vocabulary.words.items
         return [[known[word] for word in row] for row in decoded.lists()]
+
+    def caption(
+        self, read: Callable[[str], Arrays], clips: Sequence[str], exemplars: Sequence[Exemplar]
+    ) -> list[str]:
+        return [detokenize(words) for words in self.write(read, clips, exemplars)]
 
     def write(
         self, read: Callable[[str], Arrays], clips: Sequence[str], exemplars: Sequence[Exemplar]

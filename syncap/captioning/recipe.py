@@ -34,7 +34,7 @@ class Recipe:
         return {name: section and values_of(section) for name, section in sections.items()}
 
     @classmethod
-    def from_values(cls, values: Mapping[str, Any], where: str) -> "Recipe":
+    def from_values(cls, values: Mapping[str, Any], where: str) -> Recipe:
         values = {"vlm": None, **values}  # The first release's folders have no such section.
         sections: dict[str, Any] = {
             name: values[name] and updated(kind(), values[name], f"{where}: [{name}]")

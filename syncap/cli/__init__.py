@@ -10,7 +10,7 @@ from syncap import __version__
 from syncap.errors import SyncapError
 
 COMMANDS = {
-    "caption": "caption videos with a trained model",
+    "caption": "describe videos, plainly or in an exemplar's form",
     "features": "extract frame features from videos into an HDF5 file",
     "parse": "parse sentences into bracket trees",
     "score": "score captions against references",

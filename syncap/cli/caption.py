@@ -1,4 +1,4 @@
-"""`syncap caption`: caption videos with a trained model."""
+"""`syncap caption`: caption videos, with the shipped `vlm` or with a trained model."""
 
 import argparse
 import json
@@ -14,14 +14,16 @@ from syncap.storage.text import read_text
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("videos", nargs="+", type=Path, metavar="VIDEO", help="video files, or folders of them")
-    add(
-        "--model", required=True, type=Path, metavar="DIR", help="a model folder, or a run's folder"
-    )
     add("--like", action="append", default=[], metavar="TEXT", help="an exemplar; may be repeated")
     add("--like-file", type=Path, metavar="FILE", help="a text file with an exemplar on each line")
     add("--start", type=_time, metavar="TIME", help="where the clip starts: 83.5 or 00:01:23.5")
     add("--end", type=_time, metavar="TIME", help="where the clip ends")
     add("--json", action="store_true", help="print JSON lines: video, exemplar, caption")
+    add(
+        "--form-weight", type=float, metavar="X", help="higher: a closer form; lower: fewer guesses"
+    )
+    add("--model", type=Path, metavar="DIR", help="a model's or a run's folder, in place of vlm")
+    add("--base-model", metavar="DIR", help="a copy of vlm's base model, in place of the download")
     add_device(parser)
     add("--frames-model", metavar="NAME", help="the timm model that made imported features")
     add("--code", metavar="FILE.py:CLASS", help="the class of a system of your own; it is run")
@@ -36,7 +38,14 @@ def run(args: argparse.Namespace) -> int:
 
     from syncap.captioning.captioner import Captioner
 
-    captioner = Captioner.load(args.model, args.device, frames=args.frames_model, code=args.code)
+    captioner = Captioner.load(
+        args.model,
+        args.device,
+        base_model=args.base_model,
+        form_weight=args.form_weight,
+        frames=args.frames_model,
+        code=args.code,
+    )
     if likes and not captioner.imitates:
         log.warning("This system does not read exemplars, so --like changes nothing.")
     if not likes and (default := captioner.default_exemplar):

@@ -47,7 +47,7 @@ class Entry:
         elif not self.captions:
             self.lose("no caption")
 
-    def absorb(self, other: "Entry", where: object) -> None:
+    def absorb(self, other: Entry, where: object) -> None:
         """Take in another mention of the same clip."""
         if self.split and other.split and self.split != other.split:
             raise SyncapError(

@@ -25,7 +25,7 @@ class Statistic:
     def value(self) -> float:
         return float(self.formula(self.per_clip.sum(axis=0)))
 
-    def __sub__(self, other: "Statistic") -> "Statistic":
+    def __sub__(self, other: Statistic) -> Statistic:
         """The paired difference: both sides always see the same resampled clips."""
         k = self.per_clip.shape[1]
         return Statistic(

@@ -69,7 +69,7 @@ def _read_key(path: Path) -> tuple[dict[str, tuple[str, list[str]]], dict[str, s
         read_stamp(key[STAMP_KEY], path)
         items = {name: (item["clip_id"], item["systems"]) for name, item in key["items"].items()}
         return items, key["outputs"]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise SyncapError(f"{path} is not a key that `syncap ratings export` wrote.") from None
 
 

@@ -46,5 +46,8 @@ class _BitReferences:
         if not (matched := everything - unmatched):
             return 0.0
         common = [(matched & mask).bit_count() for mask in self.masks]
-        precision, recall = max(common) / len(words), max(map(truediv, common, self.lengths))
+        precision, recall = (
+            max(common) / len(words),
+            max(map(truediv, common, self.lengths, strict=False)),
+        )
         return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)

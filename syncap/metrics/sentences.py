@@ -29,7 +29,7 @@ class Ngrams:
     sentence: np.ndarray
     count: np.ndarray
 
-    def matches(self, other: "Ngrams") -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def matches(self, other: Ngrams) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """All pairs of entries, here and in `other`, with equal keys, in chunks of bounded size."""
         first = np.searchsorted(other.key, self.key, "left")
         sizes = np.searchsorted(other.key, self.key, "right") - first

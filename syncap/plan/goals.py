@@ -27,6 +27,7 @@ _SHARED = {
 }
 _PER_SYSTEM = {
     "Train": "model",
+    "TrainAdapter": "model",
     "PackageModel": "model",
     "Generate": "generate",
     "ParseOutputs": "parse",
@@ -56,7 +57,7 @@ def preflight(plan: Plan, wanted: list[Step]) -> list[Step]:
     require_whole(walk(wanted), plan.digests)
     pending = walk(wanted, pending_only=True)
     stages = {step.stage for step in pending}
-    if stages & {"Train", "TrainMotion", "TrainCrf"}:
+    if stages & {"Train", "TrainAdapter", "TrainMotion", "TrainCrf"}:
         require_splits(plan.survey.summary["kept"], plan.survey.summary["totals"])
     if "Generate" in stages and not plan.survey.summary["kept"].get("test"):
         raise SyncapError("The test split has no usable clip to caption. See `syncap check`.")

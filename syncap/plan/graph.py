@@ -10,12 +10,17 @@ from syncap.errors import SyncapError
 from syncap.plan.identity import content, identity
 from syncap.plan.judges import Judges
 from syncap.plan.step import Step, walk
-from syncap.plan.streams import Streams
+from syncap.plan.streams import TEST, TRAINING, Streams
 from syncap.plan.survey import Survey, survey
+from syncap.settings.fields import values_of
 from syncap.settings.load import Settings
 from syncap.settings.systems import NamedSystem
 from syncap.storage.digest_cache import DigestCache
 from syncap.syntax.settings import SyntaxSettings
+from syncap.systems.base import System
+from syncap.systems.vlm import Vlm, VlmTuned
+from syncap.training.settings import TrainSettings
+from syncap.vlm.card import ADAPTER, CARD, SHIPPED
 
 SECOND = "second parser"
 
@@ -119,9 +124,8 @@ class Plan:
         if folder := named.streams_from:
             source = trained or self._import(folder, "start_from")
             streams = streams.for_model(source, describe(folder).recipe, reads)
-        read = {stream: streams.find(stream) for stream in reads}
-        if named.system.trained and not trained:
-            trained = self._train(named, read)
+        if not trained:
+            trained = self._weights(named, streams)
         model = Step(
             self.cache,
             "PackageModel",
@@ -135,8 +139,11 @@ class Plan:
             self.cache,
             "Generate",
             name,
-            inputs={"model": model, "exemplars": self.exemplars, **read},
-            parts=self.captions.parts if named.system.parses else (),
+            inputs={"model": model, "exemplars": self.exemplars, **streams.all(reads, TEST)},
+            parts=(
+                *(self.captions.parts if named.system.reads_trees() else ()),
+                *streams.base_model(named),
+            ),
             arguments={"system": named.system},
         )
         evaluate = self._evaluate(name, generate, streams.signature(reads))
@@ -151,15 +158,64 @@ class Plan:
         data = {"model": content([describe(folder).folder], self.digests, setting)}
         return Step(self.cache, "ImportModel", data=data, arguments={"folder": folder})
 
-    def _train(self, named: NamedSystem, read: dict[str, Step]) -> Step:
+    def _weights(self, named: NamedSystem, streams: Streams) -> Step | None:
+        """The step that gives a system its weights, if it has any."""
+        system = named.system
+        if isinstance(system, Vlm) and not system.trained:
+            return self._shipped_adapter
+        if not system.trained:
+            return None
+        read = streams.all(system.reads(), TRAINING)
+        if isinstance(system, VlmTuned):
+            return self._train_adapter(named, system, read)
+        if not (isinstance(system, System) and named.train):
+            raise SyncapError(f"syncap can't train {named.name}. Set trained = False in its class.")
+        return self._train(named, system, named.train, read)
+
+    @cached_property
+    def _shipped_adapter(self) -> Step:
+        files = [SHIPPED / ADAPTER, SHIPPED / CARD]
+        data = {"model": content(files, self.digests, "The shipped adapter")}
+        return Step(self.cache, "ImportModel", data=data, arguments={"folder": SHIPPED})
+
+    def _train_adapter(self, named: NamedSystem, system: VlmTuned, read: dict[str, Step]) -> Step:
+        inputs = {**self.vocabulary.inputs, **read}
+        parts = self.streams.base_model(named)
+        if system.start == "shipped":
+            inputs["start"] = self._shipped_adapter
+        if system.descriptions:
+            described = Step(
+                self.cache,
+                "DescribeClips",
+                settings={"[system] descriptions": system.descriptions},
+                data=self.survey.content("splits"),
+                inputs=read,
+                parts=parts,
+            )
+            inputs["descriptions"] = self._parse(
+                "ParseDescriptions", "", self.settings.syntax, inputs={"descriptions": described}
+            )
+        return Step(
+            self.cache,
+            "TrainAdapter",
+            named.name,
+            _own(values_of(system, "result")),
+            inputs=inputs,
+            parts=parts,
+            arguments={"training": system},
+        )
+
+    def _train(
+        self, named: NamedSystem, system: System, train: TrainSettings, read: dict[str, Step]
+    ) -> Step:
         inputs = {"vocabulary": self.vocabulary, **self.vocabulary.inputs, **read}
-        if named.train.start_from:
-            inputs["start"] = self._import(named.train.start_from, "start_from")
+        if train.start_from:
+            inputs["start"] = self._import(train.start_from, "start_from")
         return Step(
             self.cache,
             "Train",
             named.name,
-            _own(named.system.training_identity()) | identity("train", named.train, self.digests),
+            _own(system.training_identity()) | identity("train", train, self.digests),
             inputs=inputs,
             parts=(*self.captions.parts, *self.vocabulary.parts),
             arguments={"named": named},

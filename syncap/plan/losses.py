@@ -31,7 +31,7 @@ def check_losses(plan: Plan, stream: Path | None = None) -> None:
         log.info("Clips that can't be read: %s. rejects.parquet says why.%s", len(own), hint)
 
 
-def _misread_time(plan: Plan, lost: list["Reject"]) -> str:
+def _misread_time(plan: Plan, lost: list[Reject]) -> str:
     """A line on a clip that starts a whole number of minutes in, and past its video's end."""
     late = {row.clip_id for row in lost if row.reason == "times outside the video"}
     for clip_id, _, start, _ in plan.survey.summary["clips"]:
@@ -44,7 +44,7 @@ def _misread_time(plan: Plan, lost: list["Reject"]) -> str:
     return ""
 
 
-def _list_losses(plan: Plan, own: list["Reject"]) -> str:
+def _list_losses(plan: Plan, own: list[Reject]) -> str:
     """Write the run's rejects, which no finished stage will, and sum them up by reason."""
     from syncap.storage.rejects import REJECTS, read_rejects, write_rejects
 

@@ -5,6 +5,7 @@ from syncap.plan.step import Fetchable
 from syncap.plan.streams import with_recipe
 from syncap.settings.load import Settings
 from syncap.settings.makers import makers_of
+from syncap.vlm.settings import STREAM as IMAGE_TOKENS
 
 
 def parts_of(settings: Settings) -> list[Fetchable]:
@@ -22,4 +23,5 @@ def parts_of(settings: Settings) -> list[Fetchable]:
         sections += [
             getattr(own, name) for name in ("frames", "motion", "objects") if name in makers
         ]
+        sections += [own.vlm] if IMAGE_TOKENS in makers else []
     return list(dict.fromkeys(part for section in sections for part in section.parts()))

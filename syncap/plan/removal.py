@@ -10,7 +10,7 @@ from syncap.plan.graph import Plan
 from syncap.plan.record import RECORD, RunRecord
 from syncap.plan.step import VERSIONS, Step, walk
 
-_PARSING = ("ParseCaptions", "ParseExemplars", "ParseOutputs")
+_PARSING = ("ParseCaptions", "ParseExemplars", "ParseDescriptions", "ParseOutputs")
 _REUSING = (
     "ExtractFrames",
     "ExtractFlow",

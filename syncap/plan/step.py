@@ -27,6 +27,9 @@ VERSIONS = {
     "TrainCrf": 1,
     "PredictTriples": 1,
     "Train": 1,
+    "DescribeClips": 1,
+    "ParseDescriptions": 1,
+    "TrainAdapter": 1,
     "PackageModel": 1,
     "Generate": 1,
     "ParseOutputs": 1,
@@ -54,8 +57,8 @@ class Step:
     """Values by the names that users know, as in `[train] epochs`."""
     data: Mapping[str, str] = field(default_factory=dict)
     """Digests of what the step reads from outside the plan or from the ingested tables."""
-    inputs: Mapping[str, "Step"] = field(default_factory=dict)
-    shards: tuple["Step", ...] = ()
+    inputs: Mapping[str, Step] = field(default_factory=dict)
+    shards: tuple[Step, ...] = ()
     """Steps that divide this one's work. How it is divided changes no result."""
     parts: tuple[Fetchable, ...] = ()
     """What must load for the step to run."""
@@ -81,7 +84,7 @@ class Step:
         return f"{self.stage} {self.label}".strip()
 
     @property
-    def needs(self) -> list["Step"]:
+    def needs(self) -> list[Step]:
         return [*self.inputs.values(), *self.shards]
 
     def done(self) -> bool:

@@ -9,12 +9,15 @@ from syncap.corpora.annotations import SPLITS
 from syncap.errors import SyncapError
 from syncap.plan.identity import anchored, identity
 from syncap.plan.shards import extraction
-from syncap.plan.step import Step
+from syncap.plan.step import Fetchable, Step
 from syncap.plan.survey import Survey
 from syncap.settings.load import Settings
 from syncap.settings.makers import CRF_READS, maker_of, makers_of
+from syncap.settings.systems import NamedSystem
 from syncap.storage.digests import digest
+from syncap.systems.vlm import Vlm, VlmTuned
 from syncap.video.settings import INT8_RECIPE
+from syncap.vlm.card import SHIPPED, AdaptedBase
 from syncap.vlm.settings import STREAM as IMAGE_TOKENS
 
 TRAINING, TEST = ("train", "val"), ("test",)
@@ -33,7 +36,7 @@ class Streams:
     model: Step | None = None
     """A finished model, whose own motion network and CRF are used."""
 
-    def for_model(self, model: Step, recipe: Recipe, reads: tuple[str, ...]) -> "Streams":
+    def for_model(self, model: Step, recipe: Recipe, reads: tuple[str, ...]) -> Streams:
         """The streams made as they were when a finished model was trained."""
         settings = self.settings
         if "frames" in reads and not (
@@ -50,6 +53,17 @@ class Streams:
         if stream == IMAGE_TOKENS:  # They are dear, and `vlm` reads only the test clips'.
             return self._extraction("ExtractImageTokens", "vlm", self.survey.of_splits(splits))
         return getattr(self, maker_of(stream))
+
+    def all(self, streams: tuple[str, ...], splits: tuple[str, ...]) -> dict[str, Step]:
+        return {stream: self.find(stream, splits) for stream in streams}
+
+    def base_model(self, named: NamedSystem) -> tuple[Fetchable, ...]:
+        """For a system with an adapter, the base model: checked against the card, if it has one."""
+        system, vlm = named.system, self.settings.vlm
+        if not isinstance(system, Vlm):
+            return ()
+        new = isinstance(system, VlmTuned) and system.start == "new" and not named.origin.model
+        return vlm.parts() if new else (AdaptedBase(named.origin.model or SHIPPED, vlm),)
 
     def recipe(self, reads: tuple[str, ...]) -> Recipe:
         """The settings that a new video needs, to be given these streams."""
@@ -127,7 +141,7 @@ class Streams:
 
     @cached_property
     def triples(self) -> Step:
-        read = {stream: self.find(stream) for stream in CRF_READS}
+        read = self.all(CRF_READS, SPLITS)
         if self.model:
             return self._step("PredictTriples", inputs={"crf": self.model, **read})
         return self._step(

@@ -62,6 +62,12 @@ class Survey:
             )
         }
 
+    @property
+    def footage(self) -> dict[str, str]:
+        """Each clip id's key. There are none without videos."""
+        clips = self.clips if self.dataset.videos else {}
+        return {clip_id: clip.key for clip_id, clip in clips.items()}
+
 
 def survey(dataset: DatasetSettings | None, cache: Path, digests: DigestCache) -> Survey:
     """Ingest `dataset`, or the demo if there is none, unless the cache already holds it."""

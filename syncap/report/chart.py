@@ -28,7 +28,7 @@ class Axis:
     ticks: list[float]
 
     @classmethod
-    def over(cls, values: Sequence[float]) -> "Axis":
+    def over(cls, values: Sequence[float]) -> Axis:
         low, high = min(values), max(values)
         if high - low <= 1e-6 * max(abs(high), 1):
             low, high = low - 1, high + 1

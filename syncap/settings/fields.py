@@ -43,7 +43,7 @@ def values_of(section: Any, *affects: str) -> dict[str, Any]:
     }
 
 
-def updated(section: Section, values: Mapping[str, Any], where: str) -> Section:
+def updated[Section](section: Section, values: Mapping[str, Any], where: str) -> Section:
     """`section` with `values`, typed by a user or from `values_of`, checked and converted."""
     fields = {field.name: field for field in dataclasses.fields(section)}  # type: ignore[arg-type]
     hints = typing.get_type_hints(type(section))

@@ -13,6 +13,7 @@ from syncap.settings.makers import makers_of
 from syncap.settings.run import Origin, check_name
 from syncap.systems.base import System
 from syncap.systems.gfn import Gfn
+from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import SYSTEMS, system_class
 from syncap.training.settings import TrainSettings
 
@@ -23,8 +24,13 @@ PREFIX = "system."
 class NamedSystem:
     name: str
     origin: Origin
-    system: System
-    train: TrainSettings
+    system: BaseSystem
+    train: TrainSettings | None
+    """None for a system that `[train]` does not apply to."""
+
+    @property
+    def start_from(self) -> Path | None:
+        return self.train.start_from if self.train else None
 
     @property
     def streams_from(self) -> Path | None:
@@ -33,10 +39,11 @@ class NamedSystem:
         Weights to fine-tune fit only the features of their own motion network and CRF.
         """
         tied = "motion" in makers_of(self.system.reads())
-        return self.origin.model or (self.train.start_from if tied else None)
+        return self.origin.model or (self.start_from if tied else None)
 
     def values(self) -> dict[str, Any]:
-        return values_of(self.origin) | values_of(self.system) | values_of(self.train)
+        own = values_of(self.origin) | values_of(self.system)
+        return own | (values_of(self.train) if self.train else {})
 
 
 def resolve_system(name: str, sections: Sections, run: Iterable[str]) -> NamedSystem:
@@ -46,7 +53,7 @@ def resolve_system(name: str, sections: Sections, run: Iterable[str]) -> NamedSy
         return named
     if "streams" in _inherited(name, sections, ()):
         return named
-    if start := named.train.start_from:
+    if start := named.start_from:
         motion = describe(start).recipe.flow is not None
     else:
         motion = any(_makes_motion(_alone(other.lower(), sections)) for other in run)
@@ -69,9 +76,11 @@ def _alone(name: str, sections: Sections) -> NamedSystem:
         system = describe(origin.model).system(origin.base)
     else:
         system = system_class(origin.base or name)()
-    train = updated(TrainSettings(), system.training_defaults, where)
-    train = updated(train, sections.get("train", {}), "[train]")
-    known = {*values_of(origin), *values_of(system), *values_of(train)}
+    train = None
+    if isinstance(system, System):
+        train = updated(TrainSettings(), system.training_defaults, where)
+        train = updated(train, sections.get("train", {}), "[train]")
+    known = NamedSystem(name, origin, system, train).values().keys()
     for key in typed.keys() - known:
         raise SyncapError(f"{where} has no setting '{key}'. {suggest(key, known)}")
     own = _share(typed, system)
@@ -84,7 +93,7 @@ def _alone(name: str, sections: Sections) -> NamedSystem:
         name,
         origin,
         updated(system, own, where),
-        updated(train, _share(typed, train), where),
+        train and updated(train, _share(typed, train), where),
     )
 
 

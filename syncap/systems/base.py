@@ -1,4 +1,4 @@
-"""A system: one way to caption, with its settings. This is the only class to extend."""
+"""The systems that are word-level networks. A system of your own extends `System`."""
 
 from __future__ import annotations
 
@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from syncap.errors import SyncapError
 from syncap.settings.fields import setting, values_of
-from syncap.systems.registry import SYSTEMS, code_identity, reference, restore
+from syncap.systems.interface import BaseSystem, Exemplar
+from syncap.systems.registry import SYSTEMS, code_identity, reference
 
 if TYPE_CHECKING:
     from torch import nn
 
     from models.interface import Batch, Sizes
-    from syncap.captioning.model import Exemplar, Model
+    from syncap.captioning.model import Model
+    from syncap.captioning.recipe import Recipe
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -43,18 +45,14 @@ class Needs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class System:
-    """Subclasses are frozen dataclasses of `setting` fields that import torch only in methods."""
+class System(BaseSystem):
+    """A network over words, which the pipeline's own loop trains."""
 
-    trained: ClassVar[bool] = True
     imitates: ClassVar[bool] = False
-    """Whether it writes each caption in the form of an exemplar."""
     parses: ClassVar[bool] = False
     """Whether `decode` reads the exemplars' trees."""
     relearns: ClassVar[bool] = False
     """Whether fine-tuning calls `learn` again: only if the weights don't rest on it."""
-    extends: ClassVar[str | None] = None
-    """The system whose `[system.NAME]` keys it inherits, so that the two share a training."""
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own defaults for the keys of `[train]`."""
 
@@ -73,9 +71,13 @@ class System:
                 f"{reference(type(self))}: streams is empty. Name at least one, such as frames."
             )
 
-    def reads(self) -> tuple[str, ...]:
-        """The feature streams that it reads."""
-        return ("frames",)
+    def reads_trees(self) -> bool:
+        return self.parses or self.needs().tags
+
+    def load(self, folder: Path, recipe: Recipe, device: str) -> Model:
+        from syncap.captioning.model import Model
+
+        return Model.load(folder, self, recipe.syntax, device)
 
     def needs(self) -> Needs:
         return Needs()
@@ -112,11 +114,3 @@ class System:
         """Equal for systems that differ only in decoding, which then share one training."""
         trained = self.trained_as()
         return {"code": code_identity(type(trained)), **values_of(trained, "result")}
-
-    def identity(self) -> dict[str, Any]:
-        """All that decides its captions, given its weights."""
-        return {"code": code_identity(type(self)), **values_of(self, "result", "decoding")}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A spawned worker can't import a user's file by name, so it is told where the file is."""
-        return restore, (reference(type(self)), values_of(self))

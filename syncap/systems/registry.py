@@ -15,9 +15,11 @@ from syncap.settings.fields import updated
 from syncap.storage.digests import digest, file_digest
 
 if TYPE_CHECKING:
-    from syncap.systems.base import System
+    from syncap.systems.interface import BaseSystem
 
 SYSTEMS = {
+    "vlm": "syncap.systems.vlm:Vlm",
+    "vlm_tuned": "syncap.systems.vlm:VlmTuned",
     "exemplar_only": "syncap.systems.exemplar_only:ExemplarOnly",
     "seq2seq": "syncap.systems.seq2seq:Seq2Seq",
     "scvc": "syncap.systems.scvc:Scvc",
@@ -30,7 +32,7 @@ SYSTEMS = {
 }
 
 
-def system_class(name: str) -> type[System]:
+def system_class(name: str) -> type[BaseSystem]:
     """The class of a packaged system, or of `file.py:Class`, which runs that file."""
     if name in SYSTEMS:
         module, _, kind = SYSTEMS[name].partition(":")
@@ -44,7 +46,7 @@ def system_class(name: str) -> type[System]:
     return _class_in(Path(file).expanduser().resolve(), kind)
 
 
-def restore(name: str, values: Mapping[str, Any]) -> System:
+def restore(name: str, values: Mapping[str, Any]) -> BaseSystem:
     """The system `name` with the given settings."""
     return updated(system_class(name)(), values, f"The system {name}")
 
@@ -64,8 +66,8 @@ def code_identity(kind: type) -> str:
     return f"{kind.__name__}@{file_digest(Path(inspect.getfile(kind)))}"
 
 
-def _class_in(file: Path, name: str) -> type[System]:
-    from syncap.systems.base import System
+def _class_in(file: Path, name: str) -> type[BaseSystem]:
+    from syncap.systems.interface import BaseSystem
 
     if not file.is_file():
         raise SyncapError(f"The system's file {file} does not exist. Mend the path.")
@@ -81,7 +83,7 @@ def _class_in(file: Path, name: str) -> type[System]:
     found = {
         label: value
         for label, value in vars(sys.modules[key]).items()
-        if isinstance(value, type) and issubclass(value, System) and value.__module__ == key
+        if isinstance(value, type) and issubclass(value, BaseSystem) and value.__module__ == key
     }
     if name not in found:
         hint = suggest(name, found) if found else "Subclass syncap.systems.base.System there."

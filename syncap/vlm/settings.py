@@ -53,3 +53,23 @@ class AdapterTraining:
     epochs: int = setting(1, "Passes over those sentences.", low=1)
     learning_rate: float = setting(5e-4, "The highest learning rate.", low=0, high=1)
     seed: int = setting(0, "Seeds a new adapter and the order of the sentences.", low=0)
+
+
+@dataclass(frozen=True)
+class Search:
+    """How captions are written with an adapter."""
+
+    imitate: bool = setting(
+        True,
+        "Follow the exemplars. With `no` it writes one plain caption a clip.",
+        affects="decoding",
+    )
+    form_weight: float = setting(
+        0.5,
+        "What a caption loses for each tree edit from its exemplar. Raise it for a closer form, "
+        "and lower it for fewer guesses.",
+        low=0,
+        high=100,
+        affects="decoding",
+    )
+    beam: int = setting(4, "The beam's width.", low=1, high=32, affects="decoding")

@@ -38,5 +38,5 @@ def _segments(source: Source, name: str, video: Any) -> Iterator[tuple[float, fl
         duration = float(video.get("duration") or math.inf)
         for (start, end), text in zip(times, sentences, strict=True):
             yield float(start), min(float(end), duration), text
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise source.fault(name, "a start and an end, in seconds, for each sentence") from None

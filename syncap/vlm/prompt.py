@@ -1,0 +1,81 @@
+"""The base model's side of a caption: the request, and the tokens that an answer is made of."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.vlm.decoding import Lexicon
+from syncap.vlm.base_model import BaseModel
+from syncap.words.stopwords import STOP_WORDS
+
+REQUEST = "Describe the video in ten words or fewer."
+"""It gets about twelve. Asked for a sentence, the model writes twenty, and guesses more."""
+
+# SmolVLM2's chat template. Its last token, the colon, is left to the captions.
+_OPENING, _CLOSING = "<|im_start|>User:", "<end_of_utterance>\nAssistant"
+_BEFORE_PICTURE, _AFTER_PICTURE = (
+    "<fake_token_around_image><global-img>",
+    "<fake_token_around_image>",
+)
+
+# In the vocabulary, Ġ stands for a space.
+_WRITABLE = re.compile(r"Ġ?[A-Za-z]+|Ġ?[0-9]+|[Ġ,.-]|'(s|t|re|ve|ll|d|m)")
+_WORD_START = re.compile(r"Ġ|'")
+_SUFFIX = re.compile(r"(?<=...)(ing|ed|es|s|e)$")
+
+
+class Prompt:
+    """The frozen language model, asked to describe a clip."""
+
+    def __init__(self, base: BaseModel) -> None:
+        self.model, self.device = base.language(), base.device
+        self._tokenizer = base.tokenizer()
+        self._picture_tokens = base.picture_tokens
+        self.lexicon = self._lexicon()
+
+    def prefix(self, image_tokens: np.ndarray | None = None, length: int | None = None) -> Tensor:
+        """The keys and values of the request, after a clip's `length` image tokens or after none."""
+        parts = [self._embedded(_OPENING)]
+        if image_tokens is not None:
+            pictures = torch.tensor(image_tokens[:length]).to(self.model.embedding)
+            for picture in pictures.split(self._picture_tokens):
+                parts += [self._embedded(_BEFORE_PICTURE), picture, self._embedded(_AFTER_PICTURE)]
+        return self.model.prefix(torch.cat([*parts, self._embedded(REQUEST + _CLOSING)]))
+
+    def encode(self, sentence: str) -> list[int]:
+        """A sentence's tokens, as the answer to the request."""
+        return self._ids(f" {sentence}")
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        text = self._tokenizer.decode(tokens).strip()
+        return text[:1].upper() + text[1:]
+
+    def _ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+    def _embedded(self, text: str) -> Tensor:
+        return self.model.embedding[self._ids(text)]
+
+    def _lexicon(self) -> Lexicon:
+        pieces = [self._tokenizer.id_to_token(at) or "" for at in range(len(self.model.embedding))]
+        numbers: dict[str, int] = {}
+
+        def stem(piece: str) -> int:
+            word = piece[1:].lower()
+            if not piece.startswith("Ġ") or len(word) < 3 or word in STOP_WORDS:
+                return 0
+            return numbers.setdefault(_SUFFIX.sub("", word), len(numbers) + 1)
+
+        def table(values: list[bool] | list[int]) -> Tensor:
+            return torch.tensor(values, device=self.device)
+
+        return Lexicon(
+            opener=self._tokenizer.token_to_id(":"),
+            stop=self._tokenizer.token_to_id("."),
+            starts_word=table([bool(_WORD_START.match(piece)) for piece in pieces]),
+            barred=table([not _WRITABLE.fullmatch(piece) for piece in pieces]),
+            stems=table([stem(piece) for piece in pieces]),
+        )

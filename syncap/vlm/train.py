@@ -1,0 +1,167 @@
+"""Training the syntax adapter: each sentence is predicted from its clip and its own parse."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from models.vlm.adapter import Steering, SyntaxAdapter
+from models.vlm.language import Cache
+from syncap.errors import SyncapError
+from syncap.progress import progress
+from syncap.storage.features import FeatureFile
+from syncap.storage.tables import read_split, read_table, write_table
+from syncap.storage.tensors import read_tensors, write_tensors
+from syncap.training.checkpoint import Checkpoint, seed_step
+from syncap.vlm.base_model import BaseModel
+from syncap.vlm.card import ADAPTER, Card
+from syncap.vlm.examples import WINDOW, Example, Pack, Style, one_pass, read_examples
+from syncap.vlm.prompt import Prompt
+from syncap.vlm.settings import AdapterTraining, VlmSettings
+from syncap.vlm.templates import SYMBOLS, stacked
+
+_WARMUP_SHARE = 0.03
+_NO_TARGET = -100
+
+
+def train_adapter(
+    training: AdapterTraining,
+    settings: VlmSettings,
+    *,
+    start: Path | None,
+    captions: Path,
+    exemplars: Path,
+    descriptions: Path | None,
+    image_tokens: Path,
+    footage: Mapping[str, str],
+    device: str,
+    work: Path,
+    out: Path,
+) -> None:
+    """Write the adapter, its card and log.parquet. `footage` has each clip id's key."""
+    base, features = BaseModel(settings, device), FeatureFile(image_tokens)
+    prompt = Prompt(base)
+    rng = np.random.default_rng(seed_step(training.seed, "adapter"))
+    adapter = SyntaxAdapter(base.config["text_config"], SYMBOLS).to(base.device)
+    if start:
+        adapter.load_state_dict(read_tensors(start / ADAPTER)[0])
+
+    examples = _examples(training, prompt, captions, exemplars, descriptions, rng)
+    seen = {example.clip for example in examples} & {*features.keys()}
+    examples = [example for example in examples if example.clip is None or example.clip in seen]
+    if not seen:
+        raise SyncapError(
+            "No training clip has both frames and an English sentence, so the adapter has nothing "
+            "to learn from. The run's rejects.parquet says what was lost."
+        )
+    passes = (one_pass(examples, training.plain_share, rng) for _ in range(training.epochs))
+    steps = [step for steps in passes for step in steps]
+
+    @lru_cache(2 * WINDOW)
+    def prefix(clip: str | None) -> Tensor:
+        return prompt.prefix() if clip is None else prompt.prefix(*features.read(clip))
+
+    losses = _fit(adapter, steps, lambda step: loss(prompt, adapter, prefix, step), training, work)
+    write_tensors(adapter.bfloat16().state_dict(), out / ADAPTER)
+    write_table(pa.table({"step": range(1, len(losses) + 1), "loss": losses}), out / "log.parquet")
+    counts = Counter(example.style.name.lower() for example in examples)
+    clips = {clip: key for clip, key in footage.items() if clip in seen}
+    Card.of_training(settings, counts, clips, start and Card.read(start)).write(out)
+
+
+def loss(
+    prompt: Prompt,
+    adapter: SyntaxAdapter,
+    prefix: Callable[[str | None], Tensor],
+    packs: Sequence[Pack],
+) -> Tensor:
+    """The mean cross-entropy of the packs' tokens. A sentence sees only its prefix and itself."""
+    sentences = [sentence for pack in packs for sentence in pack]
+    longest = max(sum(len(one.example.tokens) for one in pack) for pack in packs)
+    inputs, owners, offsets, words = torch.zeros(4, len(packs), longest, dtype=torch.long)
+    targets = torch.full_like(inputs, _NO_TARGET)
+    starts_word, number = prompt.lexicon.starts_word.cpu(), 0
+    for row, pack in enumerate(packs):
+        start = 0
+        for sentence in pack:
+            tokens = torch.tensor([prompt.lexicon.opener, *sentence.example.tokens])
+            span = row, slice(start, start := start + len(tokens) - 1)
+            inputs[span], targets[span], owners[span] = tokens[:-1], tokens[1:], number
+            offsets[span] = torch.arange(len(tokens) - 1)
+            words[span] = starts_word[tokens[:-1]].cumsum(0).clamp(max=len(sentence.template))
+            number += 1
+    templates = torch.tensor(stacked([one.template for one in sentences]))
+    styles = torch.tensor([one.example.style for one in sentences])
+    inputs, targets, owners, offsets, words, templates, styles = (
+        tensor.to(prompt.device)
+        for tensor in (inputs, targets, owners, offsets, words, templates, styles)
+    )
+
+    prefixes = [prefix(pack[0].example.clip) for pack in packs]
+    cache = Cache.of(prefixes)
+    cached = cache.mask(prefixes)
+    own = (owners[:, :, None] == owners[:, None]).tril()
+    sees = torch.cat([cached[:, None].expand(-1, longest, -1), own], 2)
+    real = targets != _NO_TARGET
+    steering = Steering(adapter.signals(templates, styles)[owners, words], real[..., None])
+    positions = cached.sum(1, keepdim=True) + offsets
+    states = prompt.model(prompt.model.embedding[inputs], positions, sees, cache, adapter, steering)
+    return F.cross_entropy(prompt.model.head(states[real]).float(), targets[real])
+
+
+def _examples(
+    training: AdapterTraining,
+    prompt: Prompt,
+    captions: Path,
+    exemplars: Path,
+    descriptions: Path | None,
+    rng: np.random.Generator,
+) -> list[Example]:
+    def drawn(path: Path, column: str, most: int) -> pa.Table:
+        """Training rows in random order, at most `most` with the same value in `column`."""
+        table = read_split(path, "train", ["clip_id", "text", "tokens", "tree"])
+        table = table.take(rng.permutation(len(table)))
+        ranks = table.select([column]).to_pandas().groupby(column).cumcount()
+        return table.filter(ranks.to_numpy() < most)
+
+    tables = {
+        Style.PEOPLE: drawn(captions, "clip_id", training.captions),
+        Style.EXEMPLAR: drawn(exemplars, "text", 1)[: training.exemplars],
+    }
+    if descriptions:
+        tables[Style.MODEL] = read_table(descriptions)
+    return [one for style, table in tables.items() for one in read_examples(table, style, prompt)]
+
+
+def _fit(
+    adapter: SyntaxAdapter,
+    steps: Sequence[Sequence[Pack]],
+    loss_of: Callable[[Sequence[Pack]], Tensor],
+    training: AdapterTraining,
+    work: Path,
+) -> list[float]:
+    """Go on from the last checkpoint, and return each step's loss."""
+    optimizer = torch.optim.AdamW(adapter.parameters(), betas=(0.9, 0.98), fused=True)
+    checkpoint = Checkpoint(work / "checkpoint.safetensors", adapter, optimizer)
+    losses: list[float] = (checkpoint.restore() or {"losses": []})["losses"]
+    done = len(losses)
+    for step in progress(steps[done:], "Training the adapter", "steps", len(steps), done):
+        share = (len(losses) + 0.5) / len(steps)
+        rate = training.learning_rate * min(share / _WARMUP_SHARE, 1 - share)
+        optimizer.param_groups[0]["lr"] = rate
+        if not (value := loss_of(step)).isfinite():
+            raise SyncapError("The adapter's training diverged. Lower its learning_rate.")
+        value.backward()
+        torch.nn.utils.clip_grad_norm_(adapter.parameters(), 1.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(value.item())
+        if checkpoint.due():
+            checkpoint.save({"losses": losses})
+    return losses
