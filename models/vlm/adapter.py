@@ -20,15 +20,6 @@ _SIGNAL_SCALE = 0.03
 """Keeps a step of the signal's projections, which all add up, as small as one of the LoRA's."""
 
 
-class Steering(NamedTuple):
-    """What the adapter adds for each token."""
-
-    signal: Tensor
-    """(groups, tokens, width), from `SyntaxAdapter.signals`."""
-    active: Tensor
-    """(groups, tokens, 1): 1, or 0 for a token that passes through the unchanged model."""
-
-
 class SyntaxAdapter(nn.Module):
     """A new one changes nothing."""
 
@@ -40,7 +31,7 @@ class SyntaxAdapter(nn.Module):
         self.window = nn.Conv1d(_WORD_WIDTH, _INNER_WIDTH, 1 + LOOKAHEAD)
         self.signal = nn.Linear(_INNER_WIDTH, _SIGNAL_WIDTH)
         self.layers = nn.ModuleList(
-            LayerAdapter(config) for _ in range(config["num_hidden_layers"])
+            _LayerWeights(config) for _ in range(config["num_hidden_layers"])
         )
         nn.init.normal_(self.styles.weight, std=0.3)
 
@@ -54,7 +45,7 @@ class SyntaxAdapter(nn.Module):
         return F.rms_norm(self.signal(inner), (_SIGNAL_WIDTH,))
 
 
-class LayerAdapter(nn.Module):
+class _LayerWeights(nn.Module):
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
         width = config["hidden_size"]
@@ -71,13 +62,24 @@ class LayerAdapter(nn.Module):
         )
         self.projection = nn.Parameter(torch.zeros(width, _SIGNAL_WIDTH))
 
-    def steer(self, hidden: Tensor, steering: Steering) -> Tensor:
+
+class Steering(NamedTuple):
+    """An adapter at work on some tokens."""
+
+    adapter: SyntaxAdapter
+    signal: Tensor
+    """(groups, tokens, width), from `SyntaxAdapter.signals`."""
+    active: Tensor
+    """(groups, tokens, 1): false for a token that passes through the unchanged model."""
+
+    def signalled(self, layer: int, hidden: Tensor) -> Tensor:
         """`hidden` with the signal added, in proportion to its own size, which grows with depth."""
         size = hidden.detach().norm(dim=-1, keepdim=True) * hidden.shape[-1] ** -0.5
-        signal = steering.signal.to(hidden.dtype) * (_SIGNAL_SCALE * size * steering.active)
-        return hidden + F.linear(signal, self.projection.to(hidden.dtype))
+        signal = self.signal.to(hidden.dtype) * (_SIGNAL_SCALE * size * self.active)
+        return hidden + F.linear(signal, self.adapter.layers[layer].projection.to(hidden.dtype))
 
-    def lora(self, name: str, inputs: Tensor, steering: Steering) -> Tensor:
-        """What to add to the outputs of the layer's projection `name`."""
-        low = F.linear(inputs, self.a[name].to(inputs.dtype)) * steering.active
-        return F.linear(low, self.b[name].to(inputs.dtype))
+    def lora(self, layer: int, name: str, inputs: Tensor) -> Tensor:
+        """What to add to the outputs of a layer's projection `name`."""
+        own = self.adapter.layers[layer]
+        low = F.linear(inputs, own.a[name].to(inputs.dtype)) * self.active
+        return F.linear(low, own.b[name].to(inputs.dtype))

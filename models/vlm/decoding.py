@@ -60,12 +60,12 @@ class _Rows:
         self.sees = self._cache.mask(prefixes)[:, None].repeat(1, rows, 1)
         """(groups, rows, cached tokens). Moving its rows moves the sentences, with no copying."""
 
-    def step(self, tokens: Tensor, *adaptation: SyntaxAdapter | Steering) -> Tensor:
+    def step(self, tokens: Tensor, steering: Steering | None = None) -> Tensor:
         """Add (groups, rows) tokens, and return the log-probabilities of the next ones."""
         positions = self.sees.sum(2)
         self.sees = torch.cat([self.sees, self._own.expand(len(tokens), -1, -1)], 2)
         embedded = self._model.embedding[tokens]
-        states = self._model(embedded, positions, self.sees, self._cache, *adaptation)
+        states = self._model(embedded, positions, self.sees, self._cache, steering)
         return self._model.head(states).log_softmax(2, dtype=torch.float32)
 
 
@@ -147,8 +147,8 @@ def beam_search(
 
     for step in range(1, steps + 1):
         signal = signals[group, template, words.minimum(wanted)]
-        steering = Steering(signal.repeat(1, readers, 1), active)
-        both = state.step(tokens[..., -1].repeat(1, readers), adapter, steering)
+        steering = Steering(adapter, signal.repeat(1, readers, 1), active)
+        both = state.step(tokens[..., -1].repeat(1, readers), steering)
         adapted, base = both[:, :rows], both[:, -rows:]
         gains = adapted.add(base, alpha=base_weight)
 

@@ -4,16 +4,15 @@ A group's tokens stand in one row, whatever sentence or beam each belongs to. Th
 a mask say which come before which, so the prefix's keys and values serve them all.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.vlm.adapter import LayerAdapter, Steering, SyntaxAdapter
+from models.vlm.adapter import Steering
 
 
 @dataclass
@@ -56,7 +55,9 @@ class LanguageModel(nn.Module):
         width, self.head_width = config["hidden_size"], config["head_dim"]
         self.key_heads, self.theta = config["num_key_value_heads"], config["rope_theta"]
         self.embedding = nn.Parameter(torch.empty(config["vocab_size"], width))
-        self.layers = nn.ModuleList(_Layer(config) for _ in range(config["num_hidden_layers"]))
+        self.layers = nn.ModuleList(
+            _Layer(config, number) for number in range(config["num_hidden_layers"])
+        )
         self.norm = nn.RMSNorm(width, config["rms_norm_eps"])
         self.head = nn.Linear(width, config["vocab_size"], bias=False)
 
@@ -77,7 +78,6 @@ class LanguageModel(nn.Module):
         positions: Tensor,
         sees: Tensor,
         cache: Cache,
-        adapter: SyntaxAdapter | None = None,
         steering: Steering | None = None,
     ) -> Tensor:
         """The last layer's states of new tokens, for `head`. They join the cache.
@@ -89,16 +89,16 @@ class LanguageModel(nn.Module):
         angles = (positions[:, None, :, None] * self.theta**-steps).tile(2)
         rotation = angles.cos().to(hidden.dtype), angles.sin().to(hidden.dtype)
         mask = torch.where(sees, 0, -torch.inf).to(hidden.dtype)
-        for number, layer in enumerate(self.layers):
-            own = adapter.layers[number] if adapter else None
-            hidden = layer(hidden, rotation, mask, partial(cache.joined, number), own, steering)
+        for layer in self.layers:
+            hidden = layer(hidden, rotation, mask, cache, steering)
         cache.length += hidden.shape[1]
         return self.norm(hidden)
 
 
 class _Layer(nn.Module):
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], number: int) -> None:
         super().__init__()
+        self.number = number
         width, inner = config["hidden_size"], config["intermediate_size"]
         self.heads, self.key_heads = config["num_attention_heads"], config["num_key_value_heads"]
         self.attention_norm = nn.RMSNorm(width, config["rms_norm_eps"])
@@ -113,21 +113,20 @@ class _Layer(nn.Module):
         hidden: Tensor,
         rotation: tuple[Tensor, Tensor],
         mask: Tensor,
-        with_cached: Callable[[Tensor], Tensor],
-        adapter: LayerAdapter | None,
+        cache: Cache,
         steering: Steering | None,
     ) -> Tensor:
         def project(name: str, inputs: Tensor) -> Tensor:
             outputs = getattr(self, name)(inputs)
-            return outputs + adapter.lora(name, inputs, steering) if adapter else outputs
+            return outputs + steering.lora(self.number, name, inputs) if steering else outputs
 
-        if adapter:
-            hidden = adapter.steer(hidden, steering)
+        if steering:
+            hidden = steering.signalled(self.number, hidden)
         heads = project("qkv", self.attention_norm(hidden))
         heads = heads.unflatten(-1, (self.heads + 2 * self.key_heads, -1)).transpose(1, 2)
         placed, values = heads.split([self.heads + self.key_heads, self.key_heads], 1)
         queries, keys = _rotated(placed, *rotation).split([self.heads, self.key_heads], 1)
-        keys, values = with_cached(torch.stack([keys, values], 1)).unbind(1)
+        keys, values = cache.joined(self.number, torch.stack([keys, values], 1)).unbind(1)
         attended = _attention(queries, keys, values, mask)
         hidden = hidden + project("out", attended.transpose(1, 2).flatten(2))
         gate, up = self.gate_up(self.mlp_norm(hidden)).chunk(2, -1)

@@ -11,6 +11,7 @@ from syncap.settings.fields import typed, values_of
 from syncap.settings.load import SECTIONS
 from syncap.settings.run import Origin
 from syncap.systems.base import System
+from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import SYSTEMS, system_class
 
 _INTRODUCTION = """\
@@ -32,7 +33,8 @@ _SYSTEMS = """\
 ## [system.NAME]
 
 A section changes a built-in system, or defines a new one from a `base`. It may hold the keys below,
-its base's keys, and any key of `[train]`. A training key is taken from the section, else from
+its base's keys, and any key of `[train]`. `vlm` and `vlm_tuned` have only their own keys, with
+`base` and `model`. A training key is taken from the section, else from
 `[train]`, else from the system's own default. Systems that differ only in decoding share one
 `Train`. Unless its `streams` are set, `gfn` reads `frames, motion` in a run that makes motion
 features for another system, such as `css` or `fusion`.
@@ -63,12 +65,13 @@ def reference() -> str:
     blocks += [_SYSTEMS, _table(Origin()) + _rows(System())]
     for name in SYSTEMS:
         system = system_class(name)()
-        parent = system_class(system.extends)() if system.extends else System()
+        family = System if isinstance(system, System) else BaseSystem
+        parent = system_class(system.extends)() if system.extends else family()
         inherited = [k for k, v in values_of(parent).items() if values_of(system)[k] == v]
         text = " ".join((system.__doc__ or "").split("\n\n")[0].split())
         if system.extends:
             text += f" It also takes the keys, and the section, of `{system.extends}`."
-        if defaults := system.training_defaults:
+        if isinstance(system, System) and (defaults := system.training_defaults):
             own = ", ".join(f"`{key} = {typed(value)}`" for key, value in defaults.items())
             text += f" Its training defaults: {own}."
         blocks.append(f"### {name}\n\n{textwrap.fill(text, 100)}\n")

@@ -74,7 +74,7 @@ class BaseSystem:
         raise SyncapError(f"{type(self).__name__} must define load().")
 
     def seen(self, folder: Path, footage: Mapping[str, str]) -> set[str]:
-        """Those of some clip ids, given with their keys, that a model folder says it learnt from."""
+        """Those of some clip ids, given with their keys, that a model has learnt from."""
         return set()
 
     def identity(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Prompt:
         self.lexicon = self._lexicon()
 
     def prefix(self, image_tokens: np.ndarray | None = None, length: int | None = None) -> Tensor:
-        """The keys and values of the request, after a clip's `length` image tokens or after none."""
+        """The keys and values of the request, after `length` image tokens or after none."""
         parts = [self._embedded(_OPENING)]
         if image_tokens is not None:
             pictures = torch.tensor(image_tokens[:length]).to(self.model.embedding)
@@ -73,8 +73,8 @@ class Prompt:
             return torch.tensor(values, device=self.device)
 
         return Lexicon(
-            opener=self._tokenizer.token_to_id(":"),
-            stop=self._tokenizer.token_to_id("."),
+            opener=pieces.index(":"),
+            stop=pieces.index("."),
             starts_word=table([bool(_WORD_START.match(piece)) for piece in pieces]),
             barred=table([not _WRITABLE.fullmatch(piece) for piece in pieces]),
             stems=table([stem(piece) for piece in pieces]),

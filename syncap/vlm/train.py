@@ -72,7 +72,7 @@ def train_adapter(
     write_table(pa.table({"step": range(1, len(losses) + 1), "loss": losses}), out / "log.parquet")
     counts = Counter(example.style.name.lower() for example in examples)
     clips = {clip: key for clip, key in footage.items() if clip in seen}
-    Card.of_training(settings, counts, clips, start and Card.read(start)).write(out)
+    Card.of_training(settings, counts, clips, Card.read(start) if start else None).write(out)
 
 
 def loss(
@@ -109,9 +109,9 @@ def loss(
     own = (owners[:, :, None] == owners[:, None]).tril()
     sees = torch.cat([cached[:, None].expand(-1, longest, -1), own], 2)
     real = targets != _NO_TARGET
-    steering = Steering(adapter.signals(templates, styles)[owners, words], real[..., None])
+    steering = Steering(adapter, adapter.signals(templates, styles)[owners, words], real[..., None])
     positions = cached.sum(1, keepdim=True) + offsets
-    states = prompt.model(prompt.model.embedding[inputs], positions, sees, cache, adapter, steering)
+    states = prompt.model(prompt.model.embedding[inputs], positions, sees, cache, steering)
     return F.cross_entropy(prompt.model.head(states[real]).float(), targets[real])
 
 
