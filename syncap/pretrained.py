@@ -1,5 +1,6 @@
 """Pretrained parts: downloaded once, then read with no network."""
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,21 +25,42 @@ class Part:
             if absent := [file for file in self.files if not Path(self.name, file).is_file()]:
                 raise SyncapError(f"{self.setting}: {self.name} lacks {', '.join(absent)}.")
             return Path(self.name)
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import try_to_load_from_cache
+        from huggingface_hub.errors import HFValidationError
 
+        for file in self.files:
+            try:
+                cached = try_to_load_from_cache(self.name, file, revision=self.revision)
+            except HFValidationError:
+                raise SyncapError(
+                    f"{self.setting}: '{self.name}' is neither a folder nor a name on the hub."
+                ) from None
+            path = cached if isinstance(cached, str) else self._download(file)
+        return Path(path).parents[len(Path(file).parts) - 1]
+
+    def _download(self, file: str) -> str:
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+        cache = Path(constants.HF_HUB_CACHE)
         try:
-            for file in self.files:
-                path = try_to_load_from_cache(self.name, file, revision=self.revision)
-                if not isinstance(path, str):
-                    log.info("Downloading %s of %s", file, self.name)
-                    path = hf_hub_download(self.name, file, revision=self.revision)
+            # The download itself would retry a dead network for long, and fill a disk to the brim.
+            size = (
+                get_hf_file_metadata(hf_hub_url(self.name, file, revision=self.revision)).size or 0
+            )
+            cache.mkdir(parents=True, exist_ok=True)
+            if size <= shutil.disk_usage(cache).free:
+                log.info("Downloading %s of %s (%s MB), once", file, self.name, -(-size // 10**6))
+                return hf_hub_download(self.name, file, revision=self.revision)
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
-            cause = str(error).strip().partition("\n")[0]
+            cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
             raise SyncapError(
-                f"Can't load '{self.name}': {cause}\nChange {self.setting} to another model or "
-                "to a local folder, or run `syncap fetch` on a machine with a network."
+                f"Can't download '{self.name}' ({cause}): check the name and the network, or set "
+                f"{self.setting} to a folder with a copy."
             ) from error
-        return Path(str(path)).parents[len(Path(file).parts) - 1]
+        raise SyncapError(
+            f"There is no room in {cache} for the {size / 10**6:,.0f} MB of '{self.name}': free "
+            "some space, or set HF_HOME to a folder on another disk."
+        )
 
 
 def derived_folder() -> Path:

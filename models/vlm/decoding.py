@@ -129,7 +129,8 @@ def beam_search(
     groups, templates = lengths.shape
     rows, device = templates * beam, signals.device
     readers = 2 if base_weight else 1
-    steps = most_tokens(int(lengths.max()))
+    limits = [most_tokens(length) for length in lengths.amax(1).tolist()]
+    steps, last_step = max(limits), torch.tensor(limits, device=device)[:, None]
     state = _Rows(model, prefixes, readers * rows, steps)
     active = (torch.arange(readers * rows, device=device) < rows)[None, :, None]
     group = torch.arange(groups, device=device)[:, None]
@@ -153,7 +154,7 @@ def beam_search(
         gains = adapted.add(base, alpha=base_weight)
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
-        may_end = (ending.amax(2) > _LEAST_ENDING) | (words == most) | (step == steps)
+        may_end = (ending.amax(2) > _LEAST_ENDING) | (words == most) | (step == last_step)
         ends = scores.isfinite() & (words > 0) & may_end
         for g, row in ends.nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
@@ -179,7 +180,7 @@ def beam_search(
         state.sees = state.sees[group, torch.cat([parents, parents + rows][:readers], 1)]
 
         scores = scores.masked_fill(scores < whole[..., None] - _HOPELESS, -torch.inf).flatten(1)
-        scores = scores.masked_fill(words > most, -torch.inf)
+        scores = scores.masked_fill((words > most) | (step == last_step), -torch.inf)
         if not scores.isfinite().any():
             break
     return found

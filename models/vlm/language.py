@@ -53,7 +53,8 @@ class LanguageModel(nn.Module):
         """`config` is the `text_config` of the model's config.json."""
         super().__init__()
         width, self.head_width = config["hidden_size"], config["head_dim"]
-        self.key_heads, self.theta = config["num_key_value_heads"], config["rope_theta"]
+        self.key_heads = config["num_key_value_heads"]
+        self.theta = config.get("rope_parameters", config)["rope_theta"]
         self.embedding = nn.Parameter(torch.empty(config["vocab_size"], width))
         self.layers = nn.ModuleList(
             _Layer(config, number) for number in range(config["num_hidden_layers"])

@@ -68,7 +68,7 @@ def generate(
         """Only what the system looks at tells two jobs apart, so nothing is decoded twice."""
         return clip if system.reads() else "", row_of[text] if system.imitates else 0
 
-    own = list(map(job, clips, texts, strict=False))
+    own = list(map(job, clips, texts, strict=True))
     shuffled = [job(stand_in[clip], text) for clip, text in zip(clips, texts, strict=True)]
     jobs = sorted({*own, *shuffled})
     captions: list[str] = []

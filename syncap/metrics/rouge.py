@@ -48,6 +48,6 @@ class _BitReferences:
         common = [(matched & mask).bit_count() for mask in self.masks]
         precision, recall = (
             max(common) / len(words),
-            max(map(truediv, common, self.lengths, strict=False)),
+            max(map(truediv, common, self.lengths, strict=True)),
         )
         return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)

@@ -62,6 +62,7 @@ def time_tables(run: RunRecord) -> Iterator[Table]:
     if gone := [state.title for state in states if not state.done]:
         notes.append(f"No longer in the cache, and so left out: {', '.join(gone)}.")
     yield Table("time", "Time per stage", ["Stage", "Seconds", "MB"], rows, notes, bars=1)
+    stages["Train"] = [*stages.get("Train", []), *stages.get("TrainAdapter", [])]
     rows = [
         [name, *(_seconds([s for s in stages.get(k, []) if s.label == name]) for k in _PER_SYSTEM)]
         for name in run.systems

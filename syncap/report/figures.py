@@ -41,7 +41,8 @@ def training_figures(systems: Sequence[Scored]) -> Iterator[Figure]:
             line = _line(METRICS[metric].label, log, metric, ringed=True)
             charts += charted(f"Validation {METRICS[metric].heading}", "epoch", [line])
         title = ", ".join(system.name for system in group)
-        yield Figure(f"training-{group[0].name}", title, charts, [_RING], number >= _OPEN)
+        notes = [_RING] if "best" in log[0] else []
+        yield Figure(f"training-{group[0].name}", title, charts, notes, number >= _OPEN)
 
 
 def scvc_figures(systems: Sequence[Scored]) -> Iterator[Figure]:

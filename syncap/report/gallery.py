@@ -72,9 +72,13 @@ def gallery(
 
 
 def leading(systems: Sequence[Scored]) -> str:
-    """The system whose trees are shown at first: SCVC, else a trained imitator, else the first."""
-    ranked = sorted(systems, key=lambda s: (method(s) != "SCVC", not (s.imitates and s.training)))
-    return ranked[0].name if ranked else ""
+    """The system whose trees are shown at first: vlm, SCVC, a trained imitator, or the first."""
+
+    def rank(system: Scored) -> tuple[bool, ...]:
+        vlm = system.imitates and system.kind.startswith("Vlm")
+        return not vlm, method(system) != "SCVC", not (system.imitates and system.training)
+
+    return min(systems, key=rank).name if systems else ""
 
 
 def _sample(system: Scored) -> list[Draw]:

@@ -26,10 +26,10 @@ class Scored:
 
     @cached_property
     def training(self) -> dict[str, Any] | None:
-        """Its Train step, unless it is untrained or was imported."""
+        """Its training step, unless it is untrained or was imported."""
         fingerprint = self._step("model")["inputs"].get("trained")
         step = self.run.step(fingerprint) if fingerprint else None
-        return step if step and step["stage"] == "Train" else None
+        return step if step and step["stage"] in ("Train", "TrainAdapter") else None
 
     @cached_property
     def settings(self) -> dict[str, Any]:

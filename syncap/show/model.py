@@ -13,6 +13,7 @@ from syncap.show.folder import files
 from syncap.show.layout import facts, titled
 from syncap.show.provenance import provenance
 from syncap.storage.provenance import STAMP_KEY, read_json
+from syncap.vlm.card import ADAPTER, CARD, Card
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:
@@ -25,7 +26,10 @@ def show(path: Path, rows: int) -> Iterator[RenderableType]:
         "reads": ", ".join(content["streams"]) or "no video",
         "follows exemplars": "yes" if model.imitates else "no",
     }
-    if model.trained:
+    adapted = (path / CARD).exists()
+    if adapted:
+        about["adapter's weights"] = f"{_count_weights(path / ADAPTER):,}"
+    elif model.trained:
         about["weights"] = f"{_count_weights(path / WEIGHTS):,}"
         words = read_json(path / "vocabulary.json", "words")["words"]
         about["vocabulary"] = f"{len(words):,} words"
@@ -40,7 +44,12 @@ def show(path: Path, rows: int) -> Iterator[RenderableType]:
     if "frames" in content["streams"] and not model.recipe.frames:
         recipe.insert(0, ("[frames]", "unknown: it was trained on imported features"))
     yield titled("How its inputs are made", facts(recipe))
-    if model.trained:
+    if adapted:
+        card = Card.read(path)
+        learnt = [(f"sentences, {style}", count) for style, count in card.sentences.items()]
+        base = [("base model", card.base), ("revision", card.revision or "unknown")]
+        yield titled("Card", facts([*base, ("clips seen", len(card.clip_ids)), *learnt]))
+    elif model.trained:
         trained = training_facts(path)
         shapes = [(f"shape of {name}", shape) for name, shape in trained["streams"].items()]
         ending = [

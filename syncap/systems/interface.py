@@ -26,7 +26,7 @@ class Exemplar(NamedTuple):
     @classmethod
     def of_table(cls, table: pa.Table) -> list[Exemplar]:
         return list(
-            map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree")), strict=False)
+            map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree")), strict=True)
         )
 
 

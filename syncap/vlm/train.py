@@ -69,7 +69,9 @@ def train_adapter(
 
     losses = _fit(adapter, steps, lambda step: loss(prompt, adapter, prefix, step), training, work)
     write_tensors(adapter.bfloat16().state_dict(), out / ADAPTER)
-    write_table(pa.table({"step": range(1, len(losses) + 1), "loss": losses}), out / "log.parquet")
+    epochs = np.linspace(0, training.epochs, len(losses) + 1)[1:]
+    log = {"epoch": epochs, "phase": ["likelihood"] * len(losses), "loss": losses}
+    write_table(pa.table(log), out / "log.parquet")
     counts = Counter(example.style.name.lower() for example in examples)
     clips = {clip: key for clip, key in footage.items() if clip in seen}
     Card.of_training(settings, counts, clips, Card.read(start) if start else None).write(out)

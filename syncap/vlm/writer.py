@@ -74,7 +74,7 @@ class VlmWriter:
         """For each of `clips`, all the captions that its search finished."""
         trees = [read_tree(exemplar.tree) for exemplar in exemplars]
         forms = [[template(tree), template(tree, loose=True)] for tree in trees]
-        jobs = list(map(_Job, clips, forms or [[no_template()]] * len(clips), strict=False))
+        jobs = list(map(_Job, clips, forms or [[no_template()]] * len(clips), strict=True))
         style = Style.MODEL if exemplars else self._plain_style
         rows_of: dict[str, list[int]] = {}
         for row, clip in enumerate(clips):

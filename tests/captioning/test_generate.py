@@ -15,6 +15,7 @@ from syncap.storage.features import FeatureFile, FeatureWriter
 from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.exemplar_only import ExemplarOnly
 from syncap.systems.gfn import Gfn
+from syncap.systems.interface import BaseSystem
 from syncap.training.streams import ClipFeatures
 from tests.training.factories import EXAMPLE, Toy, mean_pool
 
@@ -53,7 +54,7 @@ def test_generation_resumes_from_its_finished_chunks(toy, tmp_path, monkeypatch)
             raise KeyboardInterrupt
         return write(*arguments)
 
-    monkeypatch.setattr(generate, "CHUNK", 2)
+    monkeypatch.setattr(BaseSystem, "captions_a_save", 2)
     monkeypatch.setattr(Model, "write", breaking)
     with pytest.raises(KeyboardInterrupt):
         toy.outputs(model, system, tmp_path / "broken")

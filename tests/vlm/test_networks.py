@@ -1,0 +1,114 @@
+"""Our SmolVLM2 equals transformers', and sharing a prefix changes nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from models.vlm.adapter import SyntaxAdapter
+from models.vlm.decoding import beam_search, sample
+from models.vlm.language import Cache
+from syncap.syntax.trees import read_tree
+from syncap.vlm.examples import Example, Sentence, Style
+from syncap.vlm.templates import SYMBOLS, no_template, stacked, template
+from syncap.vlm.train import loss
+
+SHORT = template(read_tree("(ROOT (S (NP (DT a) (NN dog)) (VP (VBZ runs))))"))
+LONG = template(
+    read_tree("(ROOT (NP (NP (DT an) (JJ old) (NN man)) (PP (IN in) (NP (DT the) (NN park)))))")
+)
+
+
+def search(tiny, prefixes, templates, **options):
+    symbols = torch.tensor(stacked(templates))
+    signals = tiny.adapter.signals(symbols, torch.zeros(len(symbols), dtype=torch.long))
+    lengths = torch.tensor([[len(one)] for one in templates])
+    options = {"beam": 3, "base_weight": 0.5, "repeat_penalty": 2.0} | options
+    model, lexicon = tiny.prompt.model, tiny.prompt.lexicon
+    return beam_search(model, tiny.adapter, lexicon, prefixes, signals[:, None], lengths, **options)
+
+
+def sentence(tokens, form, clip=0):
+    return Sentence(Example(clip, Style.MODEL, tokens, ""), form)
+
+
+def summed_loss(tiny, packs, adapter=None):
+    count = sum(len(one.example.tokens) for pack in packs for one in pack)
+    return (
+        count * loss(tiny.prompt, adapter or tiny.adapter, tiny.prefixes.__getitem__, packs).item()
+    )
+
+
+def test_image_tokens_equal_those_of_transformers(tiny):
+    pictures = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
+    pixels = pictures.permute(0, 3, 1, 2)[None] / 127.5 - 1
+    expected = torch.cat(tiny.theirs.model.get_image_features(pixels).pooler_output)
+    ours = tiny.base.vision()(pictures)
+    torch.testing.assert_close(ours, expected.view_as(ours), atol=1e-4, rtol=1e-4)
+
+
+def test_bfloat16_pictures_stay_close_to_float32(tiny):
+    pictures = torch.randint(256, (2, 32, 32, 3), dtype=torch.uint8)
+    exact, rounded = tiny.base.vision()(pictures), tiny.base.vision().bfloat16()(pictures)
+    assert torch.cosine_similarity(exact, rounded.float(), dim=2).min() > 0.995
+
+
+def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
+    model, ids = tiny.prompt.model, torch.randint(10, 200, (1, 12))
+    cache = Cache.of([model.prefix(model.embedding[ids[0, :7]])], spare=5)
+    positions = torch.arange(12)
+    sees = (positions[:, None] >= positions)[None, 7:]
+    states = model(model.embedding[ids[:, 7:]], positions[None, 7:], sees, cache)
+    expected = tiny.theirs(input_ids=ids).logits[:, 7:]
+    torch.testing.assert_close(model.head(states), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_packing_and_padding_change_no_loss(tiny):
+    texts = {"A dog runs.": SHORT, "An old man in the park.": LONG, "A man.": no_template()}
+    first, second, third = (
+        sentence(tiny.prompt.encode(text), form, clip)
+        for (text, form), clip in zip(texts.items(), (0, 0, 2), strict=True)
+    )
+    apart = sum(summed_loss(tiny, [[one]]) for one in (first, second, third))
+    assert summed_loss(tiny, [[first, second], [third]]) == pytest.approx(apart, rel=1e-5)
+
+
+def test_the_search_scores_a_caption_as_training_does_with_and_without_the_adapter(tiny):
+    new = SyntaxAdapter(tiny.base.config["text_config"], SYMBOLS)
+    (found,) = search(tiny, tiny.prefixes[:1], [LONG])
+    assert found
+    for hypothesis in found:
+        packs = [[sentence(hypothesis.tokens, LONG)]]
+        assert -sum(hypothesis.adapted) == pytest.approx(summed_loss(tiny, packs), rel=1e-4)
+        assert -sum(hypothesis.base) == pytest.approx(summed_loss(tiny, packs, new), rel=1e-4)
+
+
+def test_a_search_is_not_swayed_by_its_batch(tiny):
+    templates = [SHORT, LONG, no_template()]
+    together = search(tiny, tiny.prefixes, templates)
+    for prefix, form, found in zip(tiny.prefixes, templates, together, strict=True):
+        (alone,) = search(tiny, [prefix], [form])
+        assert alone
+        assert [one.tokens for one in found] == [one.tokens for one in alone]
+
+
+def test_captions_hold_no_barred_token_and_no_stutter_and_end_near_their_length(tiny):
+    lexicon = tiny.prompt.lexicon
+    for found in search(tiny, tiny.prefixes, [LONG] * 3, beam=6):
+        for tokens, _, _ in found:
+            assert tokens.index(lexicon.stop) == len(tokens) - 1
+            assert not lexicon.barred[tokens].any()
+            assert lexicon.starts_word[tokens].sum() <= len(LONG) + 2
+            stems = lexicon.stems[tokens].numpy()
+            assert not np.any((stems[1:] == stems[:-1]) & (stems[1:] > 0))
+
+
+def test_a_row_that_starts_again_forgets_its_last_sentence(tiny):
+    model, lexicon = tiny.prompt.model, tiny.prompt.lexicon
+    (found,) = search(tiny, tiny.prefixes[:1], [no_template()], beam=1, base_weight=1e6)
+    greedy = found[-1].tokens
+    length = greedy.index(greedy[2]) + 1
+    ending_early = replace(lexicon, stop=greedy[2])
+    options = {"tokens": 3 * length, "temperature": 1, "rows": 1, "top": 1}
+    assert sample(model, ending_early, tiny.prefixes[:1], **options) == [[greedy[:length]] * 3]
