@@ -1,5 +1,6 @@
 """Running a frozen torch module fast: through ONNX Runtime on a CPU, in torch on CUDA."""
 
+import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from syncap.compute import resolve_device, thread_count
 from syncap.errors import SyncapError
 from syncap.pretrained import derived_folder
 from syncap.progress import log
-from syncap.storage.atomic import atomic
+from syncap.storage.atomic import PARTIAL, commit
 from syncap.storage.digests import digest, file_digest
 
 if TYPE_CHECKING:
@@ -58,18 +59,43 @@ def load_network(graph: Graph, device: str, cuda_batch: int = 64) -> Network:
 
 
 def exported(graph: Graph) -> Path:
-    """The graph as an ONNX file for one row, made on first use."""
-    key = digest([file_digest(file) for file in graph.files], graph.shape, graph.dtype)
-    path = derived_folder() / f"{graph.name}-{key}.onnx"
-    if not path.exists():
-        import torch
+    """The graph as an ONNX file for one row, made on first use.
 
+    A file can't exceed 2 GiB, so a larger network's lies in a folder, with its weights beside it.
+    """
+    key = digest([file_digest(file) for file in graph.files], graph.shape, graph.dtype)
+    alone = derived_folder() / f"{graph.name}-{key}.onnx"
+    in_folder = alone.with_suffix("") / alone.name
+    if not alone.exists() and not in_folder.exists():
         log.info("Compiling the %s network for the CPU, once", graph.name)
-        example = torch.from_numpy(np.zeros((1, *graph.shape), graph.dtype))
-        module = graph.build().eval()
-        with atomic(path) as draft, warnings.catch_warnings(action="ignore"), torch.no_grad():
-            torch.onnx.export(module, (example,), draft, input_names=[INPUT], dynamo=False)
-    return path
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=alone.parent) as scratch:
+            draft = Path(scratch, "network", alone.name)
+            draft.parent.mkdir()
+            _export(graph, draft)
+            if [*draft.parent.iterdir()] == [draft]:
+                commit(draft, alone)
+            else:
+                try:
+                    commit(draft.parent, in_folder.parent)
+                except OSError:
+                    if not in_folder.exists():  # Otherwise another process was first.
+                        raise
+    return alone if alone.exists() else in_folder
+
+
+def is_one_file(path: Path) -> bool:
+    """Whether a file that `exported` gave holds its weights itself."""
+    return path.parent.name != path.stem
+
+
+def _export(graph: Graph, path: Path) -> None:
+    import torch
+
+    example = torch.from_numpy(np.zeros((1, *graph.shape), graph.dtype))
+    module = graph.build().eval()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # Only given a `str` does torch write large weights beside the file.
+        torch.onnx.export(module, (example,), str(path), input_names=[INPUT], dynamo=False)
 
 
 def open_session(
@@ -94,7 +120,8 @@ class CpuNetwork:
         try:
             self._session = open_session(path)
         except Exception as error:  # ONNX Runtime's errors have no narrower base.
-            raise SyncapError(f"Can't load {path}: {error}\nDelete it to compile anew.") from error
+            whole = path if is_one_file(path) else path.parent
+            raise SyncapError(f"Can't load {whole}: {error}\nDelete it to compile anew.") from error
         self.batch_size = thread_count()
 
     def __call__(self, rows: np.ndarray) -> list[np.ndarray]:

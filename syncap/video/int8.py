@@ -7,7 +7,7 @@ from PIL import Image, ImageEnhance
 
 from syncap.errors import SyncapError
 from syncap.progress import log
-from syncap.runtime import CpuNetwork, Graph, exported
+from syncap.runtime import CpuNetwork, Graph, exported, is_one_file
 from syncap.storage.atomic import atomic
 from syncap.video.crops import CentreCrops
 from syncap.video.settings import INT8_RECIPE
@@ -23,6 +23,11 @@ _LEAST_COSINE = 0.97
 def int8_network(graph: Graph, crops: CentreCrops) -> CpuNetwork:
     """`graph` quantised, on first use. A model that int8 would ruin is refused."""
     exact = exported(graph)
+    if not is_one_file(exact):
+        raise SyncapError(
+            "This model is over 2 GiB, which is too large to quantise. "
+            "Set [frames] precision, or --precision, to exact."
+        )
     path = exact.with_suffix(f".{INT8_RECIPE}.int8.onnx")
     if not path.exists():
         from syncap.video.quantise import quantise
