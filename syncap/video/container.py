@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 MAX_PIXELS = 8192 * 4352
@@ -19,6 +18,7 @@ _FORMATS = (
     "h264,hevc,m4v,obu,mjpeg,yuv4mpegpipe"
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+_BLANK_BYTES = 512
 
 
 class Unusable(Exception):
@@ -26,27 +26,53 @@ class Unusable(Exception):
 
 
 @contextmanager
-def open_video(path: Path, threads: int = 1) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A file and its video stream."""
+def open_file(path: Path) -> Iterator[InputContainer]:
+    """A file, for reading its packets."""
     with (
         _nameless(path) as file,
         av.open(file, "r", container_options=_OPTIONS) as container,
     ):
-        cover = av.stream.Disposition.attached_pic
-        streams = [stream for stream in container.streams.video if not stream.disposition & cover]
-        if not streams:
-            raise Unusable("no video stream", "the file holds no moving picture")
-        stream = streams[0]
-        if (codec := stream.codec_context) is None:
-            raise Unusable("unreadable video", "FFmpeg has no decoder for its codec")
-        if codec.width * codec.height > MAX_PIXELS:
-            size = f"{codec.width}×{codec.height}"
-            raise Unusable("frame too large", f"{size} is over {MAX_PIXELS:,} pixels")
+        yield container
+
+
+@contextmanager
+def open_video(
+    path: Path, track: int = 0, threads: int = 1
+) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """A file and one of its video tracks, ready to be decoded."""
+    with open_file(path) as container:
+        stream = container.streams.video[track]
+        codec = checked_decoder(stream)
         # The header may understate the size. The margin allows for the decoder's alignment.
         codec.options = {"max_pixels": str(MAX_PIXELS * 9 // 8)}
         codec.thread_count = threads
         codec.thread_type = "AUTO"
         yield container, stream
+
+
+def demux(container: InputContainer, *streams: av.VideoStream) -> Iterator[av.Packet]:
+    """The packets of these streams, or of all. After long damage, FFmpeg asks for a retry."""
+    while True:
+        with suppress(av.error.BlockingIOError):
+            yield from container.demux(*streams)
+            return
+
+
+def checked_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
+    """The track's decoder, if it has one and its frames are within the limit."""
+    if (codec := stream.codec_context) is None:
+        raise Unusable("unreadable video", "FFmpeg has no decoder for its codec")
+    if codec.width * codec.height > MAX_PIXELS:
+        size = f"{codec.width}×{codec.height}"
+        raise Unusable("frame too large", f"{size} is over {MAX_PIXELS:,} pixels")
+    return codec
+
+
+def ends_blank(path: Path) -> bool:
+    """Whether a file ends in one repeated byte, as room that was reserved and never filled does."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _BLANK_BYTES))
+        return len(set(file.read(_BLANK_BYTES))) == 1
 
 
 @contextmanager
@@ -56,9 +82,3 @@ def _nameless(path: Path) -> Iterator[BinaryIO]:
         if not file.peek(1):
             raise Unusable("unreadable video", "the file is empty")
         yield file
-
-
-def upright(frame: av.VideoFrame) -> np.ndarray:
-    """RGB (height, width, 3) uint8, turned as a player would show it."""
-    image = frame.to_ndarray(format="rgb24")
-    return np.ascontiguousarray(np.rot90(image, round(frame.rotation / 90)))

@@ -11,7 +11,9 @@ import av
 import numpy as np
 
 from syncap.video.clip import Clip
-from syncap.video.container import Unusable, open_video, upright
+from syncap.video.clock import Clock
+from syncap.video.container import Unusable, demux, open_video
+from syncap.video.picture import as_shown
 from syncap.video.sampling import Sampler
 from syncap.video.timeline import Survey, survey
 
@@ -59,7 +61,7 @@ class Reader:
         stamps: list[int | None] = []
 
         def noting() -> Frames:
-            for index, frame in self._forward():
+            for index, frame in self._forward(found):
                 stamps.append(frame.pts)
                 yield index, frame
 
@@ -71,11 +73,14 @@ class Reader:
                 guess = list(self._gather(clips, found, found.stamps(), lambda _: borrowed))
         for _ in first:
             pass
-        if guess and self._picks(clips, found, stamps) == self._picks(clips, found, found.stamps()):
+        decoded = found.after_decoding(stamps)
+        if guess and self._picks(clips, decoded, stamps) == self._picks(
+            clips, found, found.stamps()
+        ):
             yield from guess
             return
         try:
-            yield from self._gather(clips, found, stamps, lambda _: self._forward())
+            yield from self._gather(clips, decoded, stamps, lambda _: self._forward(found))
         except _Misled:
             raise Unusable("unreadable video", "it decodes differently each time") from None
 
@@ -117,18 +122,19 @@ class Reader:
                 frame = next((frame for at, frame in frames if at == index), None)
                 if frame is None:
                     raise _Misled
-                held[index] = self.sampler.shrink(upright(frame))
+                held[index] = self.sampler.shrink(as_shown(frame))
                 if index in ending:
                     for number, picked in ending[index].items():
                         yield number, [held[at] for at in picked]
                     held = {at: image for at, image in held.items() if held_until[at] > index}
 
-    def _forward(self) -> Frames:
+    def _forward(self, found: Survey) -> Frames:
         """Every frame that can be decoded. As in a player, a damaged packet is passed over."""
-        with open_video(self.path, self.threads) as (container, stream):
-            index = 0
-            for packet in container.demux(stream):
+        with open_video(self.path, found.track, self.threads) as (container, stream):
+            index, clock = 0, Clock(container, stream)
+            for packet in demux(container, stream):
                 self.alive()
+                clock.correct(packet)
                 if not packet.size and packet.dts is not None:
                     continue  # A dropped frame, which the decoder would take for the end.
                 with suppress(av.FFmpegError):
@@ -145,8 +151,8 @@ class Reader:
         stamps = sorted(stamp for stamp in found.stamps() if stamp is not None)
         index_of = {stamps[index]: index for index in wanted}
         runs = found.runs(set(index_of))
-        with open_video(self.path, self.threads) as (container, stream):
-            packets = enumerate(packet for packet in container.demux(stream) if packet.size)
+        with open_video(self.path, found.track, self.threads) as (container, stream):
+            packets = enumerate(packet for packet in demux(container, stream) if packet.size)
             for run in runs:
                 start = found.packets[run.start]
                 for frame in self._decode_run(stream, packets, run, index_of):

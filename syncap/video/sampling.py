@@ -15,7 +15,7 @@ class Sampler(Protocol[Result]):
         """Indices below `n`, the number of frames in the clip (1 or more). They may repeat."""
 
     def shrink(self, image: np.ndarray) -> np.ndarray:
-        """What to keep of an upright RGB frame (height, width, 3) uint8."""
+        """What to keep of a frame as a player shows it, RGB (height, width, 3) uint8."""
 
     def finish(self, images: list[np.ndarray]) -> Result:
         """The clip's result, from the shrunken frames in the order of `pick`. It is not timed."""

@@ -1,19 +1,23 @@
 """When a file's frames are shown. Headers are often wrong, so this comes from the data."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.container import InputContainer
 
 from syncap.video.clip import Clip
-from syncap.video.container import Unusable, open_video
+from syncap.video.clock import Clock
+from syncap.video.container import Unusable, checked_decoder, demux, ends_blank, open_file
 
 # Here a packet is one frame and carries that frame's own time. In AVI, for one, it does not.
 _TIMED_FORMATS = {"mov", "matroska"}
 _TIMED_CODECS = {"h264", "hevc", "vp9", "av1", "mpeg4", "prores", "mjpeg"}
+_FORMATS_WITH_LENGTH = {*_TIMED_FORMATS, "avi", "asf", "flv", "mxf", "rm"}
 _ROUNDING = 1e-6
 
 
@@ -28,6 +32,8 @@ class Packet(NamedTuple):
 class Survey:
     """A file's video packets in decoding order, read without decoding them."""
 
+    track: int
+    """Which of the file's video tracks they belong to."""
     packets: list[Packet]
     tick: float
     """Seconds per unit of `pts`."""
@@ -35,6 +41,16 @@ class Survey:
     timed: bool
     """Whether the packets tell the frames' times."""
     truncated: bool
+    blank_end: bool
+
+    def after_decoding(self, stamps: Sequence[int | None]) -> Survey:
+        """Also truncated if the frames that decode, at `stamps`, stop before the packets do."""
+        frames = [stamp for stamp in stamps if stamp is not None]
+        packets = [stamp for stamp in self.stamps() if stamp is not None]
+        if self.truncated or not packets or not frames or len(frames) < len(stamps):
+            return self
+        reached, promised = ((max(ends) - min(packets)) * self.tick for ends in (frames, packets))
+        return replace(self, truncated=_stops_early(reached, promised, self.blank_end))
 
     def stamps(self) -> list[int | None]:
         return [packet.pts for packet in self.packets if packet.shown]
@@ -86,28 +102,76 @@ class Survey:
 
 def survey(path: Path, alive: Callable[[], object]) -> Survey:
     """Read through a file, calling `alive` at each packet."""
-    with open_video(path) as (container, stream):
-        packets, cut, reached = [], False, 0.0
-        for packet in container.demux():
+    with open_file(path) as container:
+        cover = av.stream.Disposition.attached_pic
+        tracks = {
+            stream.index: _Track(number, stream, Clock(container, stream), [])
+            for number, stream in enumerate(container.streams.video)
+            if not stream.disposition & cover
+        }
+        if not tracks:
+            raise Unusable("no video stream", "the file holds no moving picture")
+        reached = 0.0
+        for packet in demux(container):
             alive()
-            if not packet.size:
-                continue
-            if packet.pts is not None:
+            if track := tracks.get(packet.stream_index):
+                track.add(packet)
+            if packet.size and packet.pts is not None:
                 end = packet.pts + (packet.duration or 0)
                 reached = max(reached, end * float(packet.time_base or 0))
-            if packet.stream is stream:
-                packets.append(Packet(packet.pts, packet.is_keyframe, not packet.is_discard))
-                cut = packet.is_corrupt
-        timed = container.format.name.partition(",")[0] in _TIMED_FORMATS
-        promised = (container.duration or 0) / av.time_base if timed else 0
-        codec = stream.codec_context.codec.canonical_name
+        track = max(tracks.values(), key=_Track.rank)
+        codec = checked_decoder(track.stream).codec.canonical_name
+        blank_end = ends_blank(path)
+        timed = _format(container) in _TIMED_FORMATS and codec in _TIMED_CODECS
         return Survey(
-            packets,
-            tick=float(stream.time_base or 0),
-            rate=float(stream.guessed_rate or 25),
-            timed=timed and codec in _TIMED_CODECS and _regular(packets),
-            truncated=cut or reached < 0.9 * promised - 0.5,
+            track.number,
+            track.packets,
+            tick=float(track.stream.time_base or 0),
+            rate=float(track.stream.guessed_rate or 25),
+            timed=timed and not (blank_end or track.clock.jumped) and _regular(track.packets),
+            truncated=track.cut
+            or _stops_early(reached, _promised(container, blank_end), blank_end),
+            blank_end=blank_end,
         )
+
+
+@dataclass
+class _Track:
+    """A video track while its packets are being read."""
+
+    number: int
+    stream: av.VideoStream
+    clock: Clock
+    packets: list[Packet]
+    cut: bool = False
+
+    def add(self, packet: av.Packet) -> None:
+        self.clock.correct(packet)
+        if packet.size:
+            self.packets.append(Packet(packet.pts, packet.is_keyframe, not packet.is_discard))
+            self.cut = packet.is_corrupt
+
+    def rank(self) -> tuple[bool, ...]:
+        """The first track of the highest rank is read: it moves, decodes and is the default."""
+        default = bool(self.stream.disposition & av.stream.Disposition.default)
+        return len(self.packets) > 1, self.stream.codec_context is not None, default
+
+
+def _format(container: InputContainer) -> str:
+    return container.format.name.partition(",")[0]
+
+
+def _promised(container: InputContainer, blank_end: bool) -> float:
+    """The seconds that a file should hold. One that ends blank must show that it is whole."""
+    declared = (container.duration or 0) / av.time_base
+    if blank_end:
+        return declared if declared and _format(container) in _FORMATS_WITH_LENGTH else math.inf
+    return declared if _format(container) in _TIMED_FORMATS else 0
+
+
+def _stops_early(reached: float, promised: float, blank_end: bool) -> bool:
+    """Whole files often overstate their length a little. One that ends blank gets less leeway."""
+    return reached < (promised - 0.25 if blank_end else 0.9 * promised - 0.5)
 
 
 def _regular(packets: list[Packet]) -> bool:

@@ -25,9 +25,12 @@ def frame_number(image):
 
 def write_video(
     path, frames=20, *, size=(64, 48), rate=10, codec="libx264", options=None, stamps=None,
-    pixels="yuv420p", container_options=None,
+    pixels="yuv420p", container_options=None, prepare=None,
 ):  # fmt: skip
-    """Write `frames`, a number of numbered frames or RGB images. `stamps` are in 1/`rate` s."""
+    """Write `frames`, a number of numbered frames or RGB images. `stamps` are in 1/`rate` s.
+
+    `prepare` is called with the stream before anything is written.
+    """
     if isinstance(frames, int):
         frames = [numbered_frame(index, size) for index in range(frames)]
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,6 +39,8 @@ def write_video(
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
         encoder.pix_fmt, encoder.thread_count = pixels, 1
+        if prepare:
+            prepare(stream)
         for index, image in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(image, format="rgb24")
             frame.pts, frame.time_base = stamps[index] if stamps else index, Fraction(1, rate)

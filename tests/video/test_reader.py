@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from syncap.video import container, reader
 from syncap.video.clip import Clip
-from syncap.video.container import Unusable, upright
+from syncap.video.container import Unusable
 from syncap.video.reader import Reader
 from syncap.video.sampling import evenly
 from syncap.video.timeline import survey
@@ -41,7 +41,10 @@ def numbers(images):
 
 def every_frame(path):
     with av.open(path) as file:
-        return [upright(frame) for frame in file.decode(video=0)]
+        return [
+            np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+            for frame in file.decode(video=0)
+        ]
 
 
 @pytest.fixture(scope="module", params=ENCODINGS)
