@@ -1,6 +1,6 @@
 """Temporal Segment Networks (Wang et al., 2016): the motion stream of LSTM-CSS, section 2.1.1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import timm
@@ -10,6 +10,13 @@ from torch import Tensor, nn
 
 FUSION = {"spatial": 0.4, "temporal": 0.6}
 """The networks' shares of the consensus, 1 : 1.5."""
+
+
+class Normalisation(NamedTuple):
+    """Each channel's mean and standard deviation, for values from 0 to 1."""
+
+    mean: Sequence[float] = IMAGENET_DEFAULT_MEAN
+    std: Sequence[float] = IMAGENET_DEFAULT_STD
 
 
 class Reading(NamedTuple):
@@ -28,8 +35,8 @@ class SegmentNetwork(nn.Module):
     def __init__(
         self,
         architecture: str,
-        mean: tuple[float, ...],
-        std: tuple[float, ...],
+        mean: Sequence[float],
+        std: Sequence[float],
         classes: int,
         dropout: float,
     ) -> None:
@@ -73,12 +80,12 @@ class SegmentNetwork(nn.Module):
 
 
 def two_streams(
-    architecture: str, flow_channels: int, classes: int, dropout: float
+    architecture: str, rgb: Normalisation, flow_channels: int, classes: int, dropout: float
 ) -> nn.ModuleDict:
     """The spatial network, which reads an RGB frame, and the temporal one, which reads flow."""
     scales = {
-        "spatial": (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD),
-        "temporal": ((0.5,) * flow_channels, (0.226,) * flow_channels),
+        "spatial": rgb,
+        "temporal": Normalisation((0.5,) * flow_channels, (0.226,) * flow_channels),
     }
     networks = {
         name: SegmentNetwork(architecture, mean, std, classes, dropout)

@@ -13,7 +13,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from models.tsn import FUSION, consensus, two_streams
+from models.tsn import FUSION, Normalisation, consensus, two_streams
 from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
 from syncap.motion.labels import Labels, read_labels, scored
@@ -64,8 +64,10 @@ def _pretrained(settings: MotionSettings, labels: Labels) -> Tsn:
     weights, _ = read_tensors(folder / "model.safetensors")
     seed_step(settings.seed, "heads")
     try:
-        architecture = json.loads((folder / "config.json").read_bytes())["architecture"]
-        networks = two_streams(architecture, FIELDS, len(labels.classes), settings.dropout)
+        config = json.loads((folder / "config.json").read_bytes())
+        architecture, inputs = config["architecture"], config.get("pretrained_cfg", config)
+        rgb = Normalisation(**{name: inputs[name] for name in ("mean", "std") if name in inputs})
+        networks = two_streams(architecture, rgb, FIELDS, len(labels.classes), settings.dropout)
         for network in networks.values():
             network.start_from(weights, labels.prior)
     except (KeyError, RuntimeError, ValueError) as error:
@@ -73,7 +75,7 @@ def _pretrained(settings: MotionSettings, labels: Labels) -> Tsn:
             f"[motion] model: {settings.model} is not a timm ResNet ({error!r:.200}). "
             f"Choose one such as {MotionSettings.model}."
         ) from error
-    return Tsn(networks, architecture, settings.crop, labels.classes)
+    return Tsn(networks, architecture, rgb, settings.crop, labels.classes)
 
 
 def _optimizer(networks: nn.ModuleDict) -> torch.optim.Optimizer:

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from models.tsn import Reading, consensus, two_streams
+from models.tsn import Normalisation, Reading, consensus, two_streams
 from syncap.compute import resolve_device
 from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
 from syncap.motion.views import View, centre_view, stacked, view_batches
@@ -26,24 +26,26 @@ def repeatable() -> AbstractContextManager[None]:
 
 @dataclass(frozen=True)
 class Tsn:
-    """The two networks, with the timm architecture and the crop that they were trained at."""
+    """The two networks, with the timm architecture and the inputs that they were trained on."""
 
     networks: nn.ModuleDict
     architecture: str
+    rgb: Normalisation
     crop: int
     classes: Sequence[str]
 
     @classmethod
     def load(cls, folder: Path, device: str) -> Tsn:
         weights, facts = read_tensors(folder / WEIGHTS)
-        networks = two_streams(facts["architecture"], FIELDS, len(facts["classes"]), dropout=0)
+        rgb = Normalisation(**facts.get("rgb", {}))  # A file without it was trained on ImageNet's.
+        networks = two_streams(facts["architecture"], rgb, FIELDS, len(facts["classes"]), dropout=0)
         networks.load_state_dict(weights)
         networks.to(resolve_device(device))
-        return cls(networks, facts["architecture"], facts["crop"], facts["classes"])
+        return cls(networks, facts["architecture"], rgb, facts["crop"], facts["classes"])
 
     def save(self, folder: Path) -> None:
         facts = {"architecture": self.architecture, "crop": self.crop, "classes": self.classes}
-        write_tensors(self.networks.state_dict(), folder / WEIGHTS, **facts)
+        write_tensors(self.networks.state_dict(), folder / WEIGHTS, rgb=self.rgb._asdict(), **facts)
 
     def __call__(self, views: View) -> dict[str, Reading]:
         """Each network's reading of a batch of views."""

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 import torch
 
-from models.tsn import consensus, two_streams
+from models.tsn import Normalisation, consensus, two_streams
 from syncap.errors import SyncapError
 from syncap.motion.extract import extract_motion
 from syncap.motion.labels import read_labels, scored
@@ -16,6 +16,7 @@ from syncap.motion.train import train_motion
 from syncap.motion.tsn import Tsn
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import write_table
+from syncap.storage.tensors import write_tensors
 from syncap.training.checkpoint import Checkpoint
 from tests.motion.factories import moving_frames, snippets_of, write_flow
 from tests.video.factories import tiny_timm_model
@@ -131,7 +132,7 @@ def test_labels_are_soft_and_classes_come_from_training(tmp_path):
 
 
 def test_the_flow_network_starts_from_the_mean_kernel_and_freezes_later_norms():
-    spatial, temporal = two_streams("test_resnet", 10, 2, 0).values()
+    spatial, temporal = two_streams("test_resnet", Normalisation(), 10, 2, 0).values()
     weights = spatial.backbone.state_dict()
     temporal.start_from(weights, torch.tensor([0.5, 0.5]))
     kernels = next(temporal.parameters())
@@ -140,6 +141,22 @@ def test_the_flow_network_starts_from_the_mean_kernel_and_freezes_later_norms():
     assert [n.training or n.weight.requires_grad for n in norms] == [True] + [False] * len(
         norms[1:]
     )
+
+
+def test_rgb_is_normalised_as_the_pretrained_model_asks(data, tmp_path):
+    model = tiny_timm_model(tmp_path / "model", mean=(0.2, 0.4, 0.6), std=(1.0, 1.0, 0.2))
+    train(data, tmp_path, model=model, epochs=1)
+    spatial = Tsn.load(tmp_path / "tsn", "cpu").networks["spatial"]
+    assert [*spatial.mean, *spatial.std] == pytest.approx([51, 102, 153, 255, 255, 51])
+
+
+def test_a_stored_model_that_names_no_normalisation_has_imagenets(tmp_path):
+    weights = two_streams("test_resnet", Normalisation(), 10, 2, 0).state_dict()
+    facts = {"architecture": "test_resnet", "crop": 32, "classes": ["a", "b"]}
+    write_tensors(weights, tmp_path / "weights.safetensors", **facts)
+    spatial = Tsn.load(tmp_path, "cpu").networks["spatial"]
+    assert torch.equal(spatial.mean, 255 * torch.tensor([0.485, 0.456, 0.406]))
+    assert torch.equal(spatial.std, 255 * torch.tensor([0.229, 0.224, 0.225]))
 
 
 def test_flow_outweighs_rgb_by_three_to_two():
