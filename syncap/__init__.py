@@ -1,6 +1,7 @@
 """Syntax-aware video captioning."""
 
 import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,6 +9,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Captioner"]
+
+if sys.platform == "win32":
+    sys.exit(
+        "syncap does not run on Windows, which lacks the signals and process groups that it needs. "
+        "Use Linux, macOS or WSL."
+    )
 
 # These libraries report usage unless told otherwise before they are imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,10 +1,13 @@
 """The device and the cores that this process may use. Neither enters a fingerprint."""
 
 import os
+import warnings
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 from syncap.errors import SyncapError
+from syncap.progress import log
 
 
 def thread_count() -> int:
@@ -36,12 +39,20 @@ def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[
 
 
 def resolve_device(name: str) -> str:
-    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that exists."""
+    """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that works."""
     if name == "cpu":
         return name
     import torch
 
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if present and (fault := _cuda_fault()):
+        if name != "auto":
+            raise SyncapError(
+                f"The device '{name}' can't be used: {fault}\n"
+                "Update NVIDIA's driver, or set [run] device or --device to cpu."
+            )
+        _warn_once(f"The GPU can't be used, so the CPU does the work: {fault}")
+        return "cpu"
     if name == "auto":
         return "cuda" if present else "cpu"
     if name in present or (name == "cuda" and present):
@@ -50,3 +61,19 @@ def resolve_device(name: str) -> str:
         f"The device '{name}' is not on this machine. "
         f"Set [run] device or --device to one of: {', '.join(['auto', 'cpu', *present])}."
     )
+
+
+@cache
+def _cuda_fault() -> str:
+    """Why CUDA does not start, or nothing. Kept, since torch gives the cause only once."""
+    import torch
+
+    with warnings.catch_warnings(record=True, action="always") as said:
+        if torch.cuda.is_available():
+            return ""
+    return str(said[0].message) if said else "CUDA does not start."
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

@@ -1,0 +1,41 @@
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+from syncap import compute
+from syncap.errors import SyncapError
+
+
+@pytest.fixture
+def old_driver(monkeypatch):
+    def is_available():
+        warnings.warn("The NVIDIA driver on your system is too old", stacklevel=1)
+        return False
+
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.cuda.is_available", is_available)
+    compute._cuda_fault.cache_clear()
+    yield
+    compute._cuda_fault.cache_clear()
+
+
+def test_auto_passes_over_a_gpu_that_does_not_start_and_says_why_once(old_driver, monkeypatch):
+    said = []
+    monkeypatch.setattr(compute.log, "warning", said.append)
+    assert [compute.resolve_device("auto") for _ in range(2)] == ["cpu", "cpu"]
+    assert len(said) == 1 and "too old" in said[0]
+
+
+@pytest.mark.parametrize("name", ["cuda", "cuda:0"])
+def test_a_named_gpu_that_does_not_start_is_refused(old_driver, name):
+    with pytest.raises(SyncapError, match="too old"):
+        compute.resolve_device(name)
+
+
+def test_windows_is_refused_without_a_traceback():
+    program = "import sys; sys.platform = 'win32'; import syncap"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "Linux, macOS or WSL" in result.stderr and "Traceback" not in result.stderr
