@@ -4,6 +4,7 @@ import importlib.util
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from syncap.errors import SyncapError
@@ -30,11 +31,13 @@ class MeteorProgram:
     """METEOR 1.5, as the pycocoevalcap package ships it."""
 
     def has_java(self) -> bool:
-        return shutil.which("java") is not None
+        """Whether a `java` on the PATH runs. Without Java, macOS has a stub that fails."""
+        java = shutil.which("java")
+        return java is not None and _runs(java)
 
     def command(self, *arguments: str) -> list[str]:
         """The command line that runs the program."""
-        if not self.has_java():
+        if shutil.which("java") is None:
             raise SyncapError(f"METEOR needs Java, and `java` is not on the PATH. {REMEDY}")
         return ["java", *_OPTIONS, "-jar", str(self.jar()), *arguments]
 
@@ -57,3 +60,17 @@ class MeteorProgram:
             said = (trial.stderr + trial.stdout).decode(errors="replace").strip()[:300]
             raise SyncapError(f"Java can't start METEOR: {said or 'no message'}\n{REMEDY}")
         return self.jar()
+
+
+@cache
+def _runs(java: str) -> bool:
+    try:
+        trial = subprocess.run(
+            [java, *_OPTIONS, "-version"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=120,
+        )
+    except OSError, subprocess.TimeoutExpired:
+        return False
+    return trial.returncode == 0

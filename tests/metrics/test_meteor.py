@@ -107,8 +107,11 @@ def test_java_dies_with_a_killed_parent(tmp_path):
         pass
 
 
-def test_without_java_auto_says_so_and_yes_stops_at_the_start(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stub", [False, True])
+def test_without_java_auto_says_so_and_yes_stops_at_the_start(tmp_path, monkeypatch, stub):
     monkeypatch.setenv("PATH", str(tmp_path))
+    if stub:
+        only_java(tmp_path, monkeypatch, "echo Unable to locate a Java Runtime. >&2; exit 1")
     settings = MetricSettings(fluency_sample=0)
     assert settings.parts() == ()
     card = Scorecard(["a"], ["a dog"], {"a": ["a dog"]}, settings)
