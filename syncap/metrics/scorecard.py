@@ -64,7 +64,7 @@ class Scorecard:
             self._add_corpus("meteor", meteor_statistics(distinct, references), meteor)
             self.signature["meteor"] = "1.5"
         elif self.settings.meteor == "auto":
-            self.notes.append("METEOR is left out: it needs Java, and `java` is not on the PATH.")
+            self.notes.append("METEOR is left out: it needs Java, and no `java` on the PATH runs.")
         self._add_mean("rouge_l", self.outputs, 100 * rouge_l(distinct, references))
         cider = Cider(references)
         self._add_controlled("cider", lambda outputs: 100 * cider.score_clips(outputs, references))

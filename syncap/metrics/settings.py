@@ -37,7 +37,7 @@ class MetricSettings:
     """The metrics that cost time or need more than Python, and the intervals."""
 
     meteor: Literal["auto", "yes", "no"] = setting(
-        "auto", "Whether to compute METEOR 1.5, which needs Java. `auto`: if `java` is on the PATH."
+        "auto", "Whether to compute METEOR 1.5, which needs Java. `auto`: if `java` runs."
     )
     fluency_model: str = setting(
         _BERT,

@@ -121,7 +121,7 @@ def survey(path: Path, alive: Callable[[], object]) -> Survey:
                 reached = max(reached, end * float(packet.time_base or 0))
         track = max(tracks.values(), key=_Track.rank)
         codec = checked_decoder(track.stream).codec.canonical_name
-        blank_end = ends_blank(path)
+        blank_end = codec != "rawvideo" and ends_blank(path)  # A raw picture may be all one grey.
         timed = _format(container) in _TIMED_FORMATS and codec in _TIMED_CODECS
         return Survey(
             track.number,

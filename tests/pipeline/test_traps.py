@@ -107,6 +107,7 @@ def test_workers_divide_the_cores(monkeypatch):
 
 def test_tasks_that_run_together_get_different_gpus(monkeypatch, tmp_path):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     held = [worker._slot.__wrapped__(parent=1)]
     assert worker.device("auto", parent=1, workers=2) == "cuda:1"

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 
+from syncap.video.timeline import survey
 from tests.video.factories import numbered_frame, write_video
 from tests.video.samplers import Whole
 from tests.video.test_reader import GROUPS, numbers, read
@@ -117,3 +118,9 @@ def test_a_pause_is_no_restart(tmp_path, name, pause):
     stamps = [*range(10), *range(pause, pause + 10)]
     path = write_video(tmp_path / name, 20, stamps=stamps, options={"bf": "0"})
     assert numbers(read(path, times=[(pause / 10, None)])[0]) == [*range(10, 20)]
+
+
+def test_a_raw_video_without_colour_is_not_taken_for_a_stopped_download(tmp_path):
+    grey = [np.full((48, 64, 3), 100, np.uint8)] * 5
+    write_video(tmp_path / "grey.y4m", grey, codec="rawvideo")
+    assert not survey(tmp_path / "grey.y4m", lambda: None).truncated
