@@ -2,17 +2,22 @@
 
 import argparse
 import sys
+from itertools import batched
 from pathlib import Path
 
-from syncap.errors import SyncapError
 from syncap.settings.fields import updated
-from syncap.storage.text import read_text
+from syncap.storage.text import read_lines, read_stream, split_lines
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
 
+_TOO_LONG = (
+    "%s, line %d: %d words, and the parser takes at most %d, so its tree is left empty. "
+    "Put one sentence on each line."
+)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="UTF-8 text, a sentence a line; - for stdin")
+    parser.add_argument("file", type=Path, help="text, a sentence a line; - for stdin")
     parser.add_argument("--parser", choices=["compact", "stanza"], default="compact")
     parser.add_argument(
         "--weights", choices=["default", "second"], help="which shipped compact parser"
@@ -29,33 +34,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from syncap.progress import log, progress
-    from syncap.syntax.parsers import chunks, load_parser
+    from syncap.syntax.parsers import CHUNK, load_parser
     from syncap.syntax.tokens import tokenize
 
     options = {name: getattr(args, name) for name in ("parser", "weights", "models", "encoder")}
     settings = updated(SyntaxSettings(), {k: v for k, v in options.items() if v}, "syncap parse")
-    text = _standard_input() if str(args.file) == "-" else read_text(args.file)
-    lines = text.removesuffix("\n").split("\n") if text else []
-    sentences = [line.split() if args.pretokenized else tokenize(line) for line in lines]
-    too_long = [row for row, words in enumerate(sentences) if len(words) > MOST_WORDS]
-    for row in too_long:
-        log.warning(
-            "%s, line %d: %d words, and the parser takes at most %d, so its tree is left empty. "
-            "Put one sentence on each line.",
-            *(args.file, row + 1, len(sentences[row]), MOST_WORDS),
-        )
-        sentences[row] = []
+    if str(args.file) == "-":
+        name = "The standard input"
+        lines = split_lines(read_stream(sys.stdin.buffer, name), name)
+    else:
+        lines = read_lines(args.file)
 
     parser = load_parser(settings, args.device)
-    with progress(None, "Parsing", "sentences", len(sentences)) as bar:
-        for chunk in chunks(sentences):
-            bar.write("\n".join(map(str, parser.parse(chunk))), file=sys.stdout)
+    too_long = False
+    with progress(None, "Parsing", "sentences", len(lines)) as bar:
+        for chunk in batched(enumerate(lines, 1), CHUNK, strict=False):
+            sentences = []
+            for number, line in chunk:
+                words = line.split() if args.pretokenized else tokenize(line)
+                if len(words) > MOST_WORDS:
+                    log.warning(_TOO_LONG, args.file, number, len(words), MOST_WORDS)
+                    words, too_long = [], True
+                sentences.append(words)
+            bar.write("\n".join(map(str, parser.parse(sentences))), file=sys.stdout)
             bar.update(len(chunk))
     return 1 if too_long else 0
-
-
-def _standard_input() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise SyncapError(f"The standard input is not UTF-8 ({error}). Convert it.") from error

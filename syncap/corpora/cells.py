@@ -8,7 +8,7 @@ from typing import Any
 
 from syncap.corpora.jsonfiles import json_values
 from syncap.errors import SyncapError
-from syncap.storage.text import check_size, content_suffix, read_text
+from syncap.storage.text import content_suffix, read_lines
 
 Row = tuple[int, list[str]]
 """A row's number, as an editor or a spreadsheet shows it, and its cells."""
@@ -32,7 +32,7 @@ def readings(path: Path, spreads: Callable[[str], bool]) -> list[tuple[str, Iter
         return [("", _record_rows(_parquet_records(path), spreads))]
     if suffix in JSON_SUFFIXES:
         return [("", _record_rows(_json_records(path), spreads))]
-    lines = read_text(path).split("\n")
+    lines = read_lines(path)
     return [("", _delimited_rows(path, lines, delimiter)) for delimiter in DELIMITERS]
 
 
@@ -56,7 +56,7 @@ def _delimited_rows(path: Path, lines: list[str], delimiter: str) -> Iterator[Ro
 
 
 def _json_records(path: Path) -> list[tuple[int, Any]]:
-    records = list(json_values(path))
+    records = json_values(path)
     if len(records) == 1 and isinstance(records[0][1], list):
         records = list(enumerate(records[0][1], 1))
     odd = [number for number, record in records if not isinstance(record, dict)]
@@ -66,21 +66,9 @@ def _json_records(path: Path) -> list[tuple[int, Any]]:
 
 
 def _parquet_records(path: Path) -> list[tuple[int, Any]]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+    from syncap.corpora.parquet import parquet_records
 
-    try:
-        with path.open("rb") as file:
-            parquet = pq.ParquetFile(file)
-            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-            check_size(path, sum(group.total_byte_size for group in groups))
-            records, size = [], 0
-            for batch in parquet.iter_batches(1024):  # Repeats take no room until they are read.
-                check_size(path, size := size + batch.nbytes)
-                records += batch.to_pylist()
-    except (OSError, pa.ArrowException) as error:
-        raise SyncapError(f"Can't read {path} as Parquet: {error} Export it again.") from error
-    return list(enumerate(records, 1))
+    return list(enumerate(parquet_records(path), 1))
 
 
 def _record_rows(

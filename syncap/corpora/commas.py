@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from syncap.corpora.cells import Row
 from syncap.corpora.sheets import Sheet
-from syncap.storage.text import content_suffix, read_text
+from syncap.storage.text import content_suffix, read_lines
 
 _GAP = re.compile(r"(?<! ) *, +")
 
@@ -20,7 +20,7 @@ def uncut_rows(sheet: Sheet, texts: Sequence[int], checked: Collection[int]) -> 
     if not exposed or content_suffix(sheet.path) not in (".csv", ".txt"):
         yield from sheet.rows
         return
-    lines = read_text(sheet.path).split("\n")
+    lines = read_lines(sheet.path)
     usual: set[tuple[int, str]] = set()
     doubts: dict[tuple[int, str], tuple[int, str, str]] = {}
     for number, cells in sheet.rows:

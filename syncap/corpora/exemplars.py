@@ -17,7 +17,7 @@ from syncap.corpora.splits import divide
 from syncap.errors import SyncapError
 from syncap.storage.digests import stable_number
 from syncap.storage.rejects import Reject
-from syncap.storage.text import content_suffix, read_text
+from syncap.storage.text import content_suffix, read_lines
 from syncap.syntax.tokens import tokenize
 
 # A list's number, Flickr30k's `1.jpg#0` before a tab, or Conceptual Captions' address after one.
@@ -128,4 +128,4 @@ def _sentences(path: Path) -> Iterator[str]:
             columns = sheet.columns(*names)
             yield from (cells[column] for _, cells in sheet.rows for column in columns)
         else:
-            yield from (_LABEL.sub("", line) for line in read_text(file).split("\n"))
+            yield from (_LABEL.sub("", line) for line in read_lines(file))

@@ -11,7 +11,7 @@ from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.escape import unescape
 
 from syncap.errors import SyncapError
-from syncap.storage.text import check_size
+from syncap.storage.text import check_count, check_size
 
 # openpyxl gives merged cells only after building every cell of a sheet, empty ones included.
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):[A-Z]+(\d+)"')
@@ -19,7 +19,8 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+):[A-Z]+(\d+)"')
 
 def visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
     """Each visible worksheet's rows of values, without empty cells at their ends."""
-    grids = {}
+    grids: dict[str, list[list[Any]]] = {}
+    cells = size = 0
     try:
         with path.open("rb") as file:
             archive = zipfile.ZipFile(file)
@@ -27,7 +28,11 @@ def visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs record a wrong extent.
-                    grids[sheet.title] = grid = [_values(row) for row in sheet.iter_rows()]
+                    grids[sheet.title] = grid = []
+                    for row in sheet.iter_rows():  # A repeated text is stored only once.
+                        grid.append(values := _values(row))
+                        check_count(path, cells := cells + len(row), "cells")
+                        check_size(path, size := size + sum(len(str(cell)) for cell in values))
                     _fill_merged(grid, archive.read(sheet._worksheet_path))
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise SyncapError(

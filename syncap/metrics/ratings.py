@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from syncap.corpora.jsonfiles import read_json_text
 from syncap.corpora.sheets import read_sheet
 from syncap.errors import SyncapError
 from syncap.metrics.bootstrap import Statistic, estimate
@@ -15,7 +16,6 @@ from syncap.metrics.settings import MetricSettings
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import file_digest
 from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
-from syncap.storage.text import read_text
 
 RATINGS = "ratings.json"
 
@@ -65,12 +65,14 @@ def _read_key(path: Path) -> tuple[dict[str, tuple[str, list[str]]], dict[str, s
     if not path.is_file():
         raise SyncapError(f"There is no key {path}. Name the one that export wrote, with --key.")
     try:
-        key = json.loads(read_text(path))
+        key = json.loads(read_json_text(path))
         read_stamp(key[STAMP_KEY], path)
         items = {name: (item["clip_id"], item["systems"]) for name, item in key["items"].items()}
         return items, key["outputs"]
-    except ValueError, LookupError, TypeError, AttributeError:
-        raise SyncapError(f"{path} is not a key that `syncap ratings export` wrote.") from None
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
+        raise SyncapError(
+            f"{path} is not a key that `syncap ratings export` wrote. Name that one with --key."
+        ) from None
 
 
 def _read_grades(

@@ -1,11 +1,13 @@
 """Static word vectors, from a GloVe file or from a transformer's input embeddings."""
 
 import gzip
+import io
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +15,7 @@ import numpy as np
 
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
+from syncap.storage.text import MAX_LINE, long_line
 from syncap.words.settings import WordSettings
 
 _GLOVE_FORMAT = "Set [words] glove to a file whose lines each hold a word and then its numbers."
@@ -48,8 +51,10 @@ def _read_glove(path: Path, wanted: set[str]) -> tuple[dict[str, np.ndarray], in
     found: dict[str, np.ndarray] = {}
     width, gap = 0, b" "
     try:
-        with _opened(path) as lines:
-            for number, line in enumerate(lines, 1):
+        with _opened(path) as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), b""), 1):
+                if len(line) > MAX_LINE:
+                    raise long_line(path, number)
                 if not width:
                     line = line.removeprefix(b"\xef\xbb\xbf")
                     if len(fields := line.split()) <= 2:  # word2vec's header, or a blank line
@@ -103,7 +108,7 @@ def _opened(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
                 "Unpack the one you want, and set [words] glove to it."
             )
         with archive.open(members[0]) as member:
-            yield member
+            yield io.BufferedReader(member)  # type: ignore[type-var]  # Its own readline is slow.
 
 
 def _read_embeddings(part: Part, wanted: set[str]) -> tuple[dict[str, np.ndarray], int]:

@@ -97,3 +97,10 @@ def test_faulty_sheets_are_named_and_nothing_is_saved(run, capsys, changes, mess
     assert scored(run, [row | change for change in changes]) == 1
     assert message in capsys.readouterr().err
     assert not (run / "ratings.json").exists()
+
+
+def test_a_key_that_is_nested_without_end_is_refused(run, capsys):
+    rows = exported(run)
+    (run / "ratings-key.json").write_text("[" * 100_000 + "]" * 100_000)
+    assert scored(run, rows) == 1
+    assert "is not a key" in capsys.readouterr().err

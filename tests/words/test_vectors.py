@@ -42,6 +42,7 @@ def test_glove_keeps_only_wanted_words_whatever_its_form(tmp_path, form):
         ("a.txt", b"this is prose\n", "line 1: not a word vector"),
         ("a.txt", b"cat 1 2\ndog 1", "line 2: the vector is cut short"),
         ("a.gz", gzip.compress(GLOVE)[:20], "Can't read"),
+        pytest.param("a.gz", gzip.compress(b"dog" + b" 0.5" * 2**19), "the limit of", id="long"),
         ("a.zip", GLOVE, "Can't read"),
     ],
 )

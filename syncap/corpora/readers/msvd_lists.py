@@ -6,7 +6,7 @@ from pathlib import Path
 from syncap.corpora.annotations import SPLITS, Annotations, Entry
 from syncap.corpora.layouts import text_file
 from syncap.errors import SyncapError
-from syncap.storage.text import read_text
+from syncap.storage.text import read_lines
 
 
 class MsvdLists:
@@ -32,7 +32,7 @@ class MsvdLists:
 
     def _lines(self, stem: str) -> list[str]:
         file = text_file(self._folder, stem)
-        lines = read_text(file).split("\n") if file else []
+        lines = read_lines(file) if file else []
         return [line.strip() for line in lines if line.strip()]
 
     def _pair(self, line: str) -> tuple[str, str]:

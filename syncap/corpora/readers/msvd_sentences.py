@@ -7,7 +7,7 @@ from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.readers.msvd_lists import MsvdLists
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source
-from syncap.storage.text import read_text
+from syncap.storage.text import read_lines
 
 NAME = re.compile(r"sents_(train|val|test).*\.txt(\.gz)?", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 "so its videos must be called vid1, vid2 and so on."
             )
         entries: dict[str, Entry] = {}
-        for line in filter(str.strip, read_text(source.path).split("\n")):
+        for line in filter(str.strip, read_lines(source.path)):
             short, *caption = line.split(maxsplit=1)
             if short not in entries:
                 name = lists.long_names.get(short, short)
