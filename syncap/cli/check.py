@@ -5,13 +5,13 @@ import csv
 import dataclasses
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from syncap.corpora.coverage import require_coverage, require_splits
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError
 from syncap.settings.fields import updated
+from syncap.show.layout import inert
 
 if TYPE_CHECKING:
     from syncap.corpora.ingest import Corpus
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from syncap.corpora.ingest import ingest
 
     settings = _settings(args)
-    corpus = ingest(settings, _availability(settings))
+    corpus = ingest(settings, lambda clip_id: True)
     if args.rows:
         _print_rows(corpus, with_exemplars=bool(settings.exemplars))
     print(*corpus.notes, sep="\n")
@@ -70,27 +70,24 @@ def _settings(args: argparse.Namespace) -> DatasetSettings:
     return updated(base, {name: value for name in names if (value := getattr(args, name))}, "check")
 
 
-def _availability(settings: DatasetSettings) -> Callable[[str], bool] | None:
-    if settings.features:
-        from syncap.video.imported import ImportedFeatures
-
-        return ImportedFeatures(settings.features).__contains__
-    return None if settings.videos else lambda clip_id: True
-
-
 def _print_rows(corpus: Corpus, with_exemplars: bool) -> None:
     clips = {clip["clip_id"]: clip for clip in corpus.clips.to_pylist()}
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
-    writer.writerow(["kind", *corpus.clips.column_names, "text"])
+
+    def write(*cells: object) -> None:
+        writer.writerow([inert(cell) if isinstance(cell, str) else cell for cell in cells])
+
+    write("kind", *corpus.clips.column_names, "text")
     tables = {"caption": corpus.captions} | (
         {"exemplar": corpus.exemplars} if with_exemplars else {}
     )
     for kind, table in tables.items():
         rows = zip(table["clip_id"].to_pylist(), table["text"].to_pylist(), strict=True)
-        writer.writerows([kind, *clips[clip_id].values(), text] for clip_id, text in rows)
+        for clip_id, text in rows:
+            write(kind, *clips[clip_id].values(), text)
     blanks = [""] * (corpus.clips.num_columns - 1)
     for kind, clip_id, reason, detail in corpus.rejects:
-        writer.writerow([f"rejected {kind}", clip_id, *blanks, f"{reason}: {detail}".strip(": ")])
+        write(f"rejected {kind}", clip_id, *blanks, f"{reason}: {detail}".strip(": "))
     print()
 
 
@@ -109,7 +106,7 @@ def _print_counts(corpus: Corpus) -> None:
 def _print_rejects(corpus: Corpus) -> None:
     items = defaultdict(list)
     for kind, clip_id, reason, detail in corpus.rejects:
-        items[f"{kind}, {reason}"].append(clip_id or f"'{detail:.40}'")
+        items[f"{kind}, {reason}"].append(inert(clip_id or f"'{detail:.40}'"))
     print(f"\nRejects: {len(corpus.rejects):,}")
     for cause, names in items.items():
         more = ", ..." if len(names) > _EXAMPLES else ""

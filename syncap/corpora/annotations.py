@@ -2,16 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from syncap.corpora.split_names import SPLIT_NAMES
 from syncap.errors import SyncapError
 from syncap.storage.rejects import Reject
 
 SPLITS = ("train", "val", "test")
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 _SHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 
 
@@ -28,7 +25,11 @@ class Entry:
     start: float | None = None
     end: float | None = None
     captions: list[str] = field(default_factory=list)
+    home: Path | None = None
+    """The resolved folder at which its name starts, if a video is there: that of its table."""
     video: str = ""
+    folder: Path | None = None
+    """The folder of its video, as far as it is known."""
     fault: Reject | None = None
 
     def lose(self, reason: str, detail: str = "") -> None:

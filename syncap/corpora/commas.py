@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from syncap.corpora.cells import Row
+from syncap.corpora.delimited import Row
 from syncap.corpora.sheets import Sheet
 from syncap.storage.text import content_suffix, read_lines
 

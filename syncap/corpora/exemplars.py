@@ -9,6 +9,7 @@ import numpy as np
 
 from syncap.corpora.annotations import SPLITS, Entry, tidy
 from syncap.corpora.cells import TABLE_SUFFIXES
+from syncap.corpora.language import language_notes
 from syncap.corpora.layouts import files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.settings import DatasetSettings
@@ -112,6 +113,7 @@ def _file_pools(
         pools[split].append(by_tokens[key])
     sizes = ", ".join(f"{len(pool):,} {split}" for split, pool in pools.items())
     notes.append(f"{len(by_tokens):,} of {lines:,} exemplars are usable and distinct: {sizes}.")
+    notes += language_notes(list(by_tokens.values()), "exemplars")
     return pools
 
 

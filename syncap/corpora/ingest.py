@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from syncap.corpora.annotations import SPLITS, Entry
 from syncap.corpora.exemplars import draw_exemplars
+from syncap.corpora.language import language_notes
+from syncap.corpora.locating import locate, take_folder_splits
 from syncap.corpora.reading import read_annotations
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.splits import complete_splits, trial_subset
-from syncap.corpora.videos import VideoIndex, list_videos, same_video
 from syncap.errors import SyncapError
+from syncap.show.layout import inert
 from syncap.storage.rejects import Reject
 
 CLIP_SCHEMA = pa.schema(
@@ -44,15 +46,20 @@ class Corpus:
 
 
 def ingest(settings: DatasetSettings, available: Callable[[str], bool] | None = None) -> Corpus:
-    """Read a dataset. `available` says which clip ids have features, and so need no video."""
+    """Read a dataset. Without videos or features, `available` says which clip ids to keep."""
+    try:
+        return _ingest(settings, available)
+    except SyncapError as error:  # Messages quote the user's files, whatever those hold.
+        raise SyncapError(inert(str(error))) from None
+
+
+def _ingest(settings: DatasetSettings, available: Callable[[str], bool] | None) -> Corpus:
     found = read_annotations(settings)
     entries, notes = list(found.entries.values()), found.notes
-    if available is None or settings.videos:
-        entries = _locate(entries, settings.videos)
-    if available is not None:
-        for entry in entries:
-            if not available(entry.clip_id):
-                entry.lose("no features", "the imported features have no such key")
+    if settings.videos or not (settings.features or available):
+        entries = locate(entries, settings.videos)
+    _require_features(entries, settings.features, available)
+    notes += take_folder_splits(entries)
     notes += complete_splits(entries, settings.seed)
     kept = [entry for entry in entries if not entry.fault]
     if settings.limit and kept:
@@ -60,6 +67,7 @@ def ingest(settings: DatasetSettings, available: Callable[[str], bool] | None = 
         entries = kept = trial_subset(kept, settings.limit, settings.seed)
         notes.append(f"The limit keeps {len(kept):,} usable clips of {annotated:,} annotated.")
     rejects = [entry.fault for entry in entries if entry.fault] + found.rejects
+    notes += language_notes([text for entry in kept for text in entry.captions], "captions")
     drawn = draw_exemplars(kept, settings, rejects, notes)
     clips = pa.table(
         {name: [getattr(entry, name) for entry in kept] for name in CLIP_SCHEMA.names}, CLIP_SCHEMA
@@ -70,34 +78,22 @@ def ingest(settings: DatasetSettings, available: Callable[[str], bool] | None = 
         _sentence_table(clips, [entry.captions for entry in kept]),
         _sentence_table(clips, [drawn[entry.clip_id] for entry in kept]),
         rejects,
-        notes,
+        list(map(inert, notes)),
         {split: totals[split] for split in SPLITS},
     )
 
 
-def _locate(entries: Sequence[Entry], folders: Sequence[Path]) -> list[Entry]:
-    """Find each clip's file. Clips that spell one file's name in two ways become one."""
-    if not folders:
-        raise SyncapError("[dataset] names no videos. Set videos, or else features.")
-    index = VideoIndex(list_videos(folders))
-    firsts: dict[tuple[str, float | None, float | None], Entry] = {}
-    distinct = []
+def _require_features(
+    entries: Sequence[Entry], paths: Sequence[Path], available: Callable[[str], bool] | None
+) -> None:
+    if paths:
+        from syncap.video.imported import ImportedFeatures
+
+        matched = ImportedFeatures(paths).match([entry.clip_id for entry in entries])
+        available = matched.__contains__
     for entry in entries:
-        entry.video = index.find(*entry.names) or ""
-        if not entry.video:
-            entry.lose("video not found", entry.names[0])
-        elif not entry.fault:
-            first = firsts.setdefault((entry.video, entry.start, entry.end), entry)
-            if first.names != entry.names:
-                if not same_video(first.names[0], entry.names[0]):
-                    raise SyncapError(
-                        f"'{first.names[0]}' and '{entry.names[0]}' both fit only the file "
-                        f"{entry.video}. Set videos to the folder that those paths start from."
-                    )
-                first.absorb(entry, entry.video)
-                continue
-        distinct.append(entry)
-    return distinct
+        if available and not available(entry.clip_id):
+            entry.lose("no features", "the imported features have no such key")
 
 
 def _sentence_table(clips: pa.Table, texts: Sequence[Sequence[str]]) -> pa.Table:

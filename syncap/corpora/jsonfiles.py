@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,17 @@ def read_json_text(path: Path) -> str:
     text = read_text(path)
     check_count(path, sum(map(text.count, ",[{")), "values")
     return text
+
+
+def require_distinct_keys(path: Path) -> None:
+    """Refuse an object that has a key twice, of which JSON's parsers keep only the last."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise SyncapError(f"{path} has the key '{key:.60}' twice. Join what the two hold.")
+
+    json.loads(read_text(path).strip(), object_pairs_hook=check, parse_int=str)
 
 
 def _decoded(text: str) -> Iterator[tuple[int, Any]]:

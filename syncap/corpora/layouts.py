@@ -1,11 +1,13 @@
 """The layouts that annotations come in. A new one is a file in `readers/` and a line here."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from syncap.corpora.cells import TABLE_SUFFIXES
+from syncap.corpora.split_names import is_held_out, split_in
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
@@ -33,7 +35,9 @@ def annotation_files(paths: Sequence[Path]) -> list[Path]:
     files = []
     for path in paths:
         files += files_of(path)
-        if not path.is_dir():
+        if path.is_dir():
+            files += [file for folder in split_folders(path) for file in files_of(folder)]
+        else:
             files += [file for stem in MSVD_LISTS if (file := text_file(path.parent, stem))]
     return list(dict.fromkeys(files))
 
@@ -51,6 +55,13 @@ def files_of(path: Path) -> list[Path]:
         and not file.name.startswith((".", "~$"))
         and file.is_file()
     ]
+
+
+def split_folders(folder: Path) -> list[Path]:
+    """The subfolders that are named for splits."""
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_dir() and entry.name[0] != "."]
+    return [folder / name for name in sorted(names) if split_in(name) or is_held_out(name)]
 
 
 def text_file(folder: Path, stem: str) -> Path | None:

@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from syncap.corpora.annotations import Annotations
-from syncap.corpora.layouts import LAYOUTS, files_of, reader
+from syncap.corpora.layouts import LAYOUTS, files_of, reader, split_folders
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import NoHeader
-from syncap.corpora.source import Source
+from syncap.corpora.source import Source, place_sources
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
 *_SPECIFIC, _TABLE = LAYOUTS
+_Choice = tuple[str, list[Source]]
+"""A layout and its files."""
 _COPY = re.compile(r"(( -)? copy( \d+)?)?( ?\(\d+\))?$")
 _REMEDY = (
     "Rename the columns, or set [dataset] video_column and caption_columns. "
@@ -27,11 +29,13 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
     chosen: dict[str, dict[Path, Source]] = defaultdict(dict)
     for path in settings.annotations:
         if path.is_dir():
-            layout, sources = _fullest(path, settings, found.notes)
+            layouts = _in_folder(path, settings, found.notes)
         else:  # A file that nothing recognises is read as a table, which says what it lacks.
             sources = [Source(file) for file in files_of(path)]
-            layout = _layout(sources[0], settings, _SPECIFIC) or _TABLE
-        chosen[layout] |= {source.path.resolve(): source for source in sources}
+            layouts = [(_layout(sources[0], settings, _SPECIFIC) or _TABLE, sources)]
+        for layout, sources in layouts:
+            chosen[layout] |= {source.path.resolve(): source for source in sources}
+    place_sources([source for by_path in chosen.values() for source in by_path.values()])
     for layout, by_path in chosen.items():
         sources = list(by_path.values())
         found.notes.append(f"Read {_names(sources)} as {layout}.")
@@ -51,7 +55,33 @@ def _layout(source: Source, settings: DatasetSettings, among: Iterable[str]) -> 
     return next((name for name in among if reader(name).recognises(source, settings)), None)
 
 
-def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple[str, list[Source]]:
+def _in_folder(folder: Path, settings: DatasetSettings, notes: list[str]) -> list[_Choice]:
+    """The folder's own annotations, or else those of each subfolder that is named for a split."""
+    parts = [part for part in split_folders(folder) if any(map(_is_table, files_of(part)))]
+    if own := _fullest(folder, settings, notes):
+        notes += [f"The files in {part.name}/ are not read as annotations." for part in parts]
+        return [own]
+    if not parts:
+        raise _no_annotations(folder)
+    choices = []
+    for part in parts:
+        if not (choice := _fullest(part, settings, notes)):
+            raise _no_annotations(part)
+        choices.append(choice)
+    return choices
+
+
+def _is_table(path: Path) -> bool:
+    return content_suffix(path) != ".txt"
+
+
+def _no_annotations(folder: Path) -> SyncapError:
+    files = [Source(file) for file in files_of(folder)]
+    held = f"It has: {_names(files):.200}." if files else "Only split subfolders are searched."
+    return SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
+
+
+def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> _Choice | None:
     """The layout in `folder` that holds the most clips, and its files."""
     files = [Source(file) for file in files_of(folder)]
     layouts: dict[str, list[Source]] = defaultdict(list)
@@ -59,11 +89,16 @@ def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple
     for source in files:
         if layout := _layout(source, settings, LAYOUTS):
             layouts[layout].append(source)
-        elif content_suffix(source.path) != ".txt":
+        elif _is_table(source.path):
             unknown.append(source)
     if not layouts:
-        held = f"It has: {_names(files):.200}." if files else "Subfolders are not searched."
-        raise SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
+        return None
+    # Titles and summaries are keyed by video too, so such a file serves only where none else does.
+    keyed = [source for source in layouts.get(_TABLE, ()) if isinstance(source.json, dict)]
+    if 0 < len(keyed) < sum(map(len, layouts.values())):
+        unknown += keyed
+        layouts[_TABLE] = [source for source in layouts[_TABLE] if source not in keyed]
+        layouts = {name: sources for name, sources in layouts.items() if sources}
     best = next(iter(layouts))
     if len(layouts) > 1:
         sizes = {name: _clip_count(name, sources, settings) for name, sources in layouts.items()}
@@ -80,7 +115,8 @@ def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> tuple
         if best == _TABLE and "train" in splits and source.named_split not in {None, *splits}:
             layouts[best].append(source)  # A split with a faulty header: reading it says which.
         else:
-            notes.append(f"{source.path.name} is in no known layout, and is not used.")
+            why = "is keyed by video" if source in keyed else "is in no known layout"
+            notes.append(f"{source.path.name} {why}, and is not used.")
     return best, layouts[best]
 
 
@@ -103,4 +139,4 @@ def _refuse_copies(sources: list[Source]) -> None:
 
 
 def _names(sources: list[Source]) -> str:
-    return ", ".join(source.path.name for source in sources)
+    return ", ".join(source.prefix + source.path.name for source in sources)

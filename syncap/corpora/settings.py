@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from syncap.settings.fields import setting
 
@@ -39,4 +40,7 @@ class DatasetSettings:
     end_column: str = setting("", "A table's column of end times, if not `end`.")
     group_column: str = setting(
         "", "A table's column that keeps related clips in one split, if not `group`."
+    )
+    already_cut: Literal["auto", "yes", "no"] = setting(
+        "auto", "Whether each video is already cut to a table's times, which are then ignored."
     )

@@ -6,15 +6,22 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from syncap.corpora.cells import Row, readings
+from syncap.corpora.cells import Reading, readings
+from syncap.corpora.columns import find_columns
+from syncap.corpora.delimited import Row, too_wide
 from syncap.errors import SyncapError
 
 HEADER_WITHIN = 30
 """The header stands in one of this many first rows; titles and notes may come before it."""
 MAX_COLUMNS = 500
 
-_UNIT = re.compile(r"[(\[]\s*(s|secs?|seconds|[hms:.]*:[hms:.]*)\s*[)\]]")
+NO_VALUE = frozenset({"", "-", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none"})
+"""What people and programs write, in any letter case, where there is no number."""
+
 _RULE = re.compile(r"[:=-]{3,}")
+_FIGURE = r"(?:[\W\d]|\b(?:captions?|clips?|videos?|rows?|items?)\b)*"
+_TOTAL = re.compile(rf"(?:(?:grand |sub-?)?totals?|sum|count|average|mean)(?=$|[ :]){_FIGURE}")
+_TOTALS_CELL = re.compile(rf"=.*|{_FIGURE}")
 
 
 class NoHeader(SyncapError):
@@ -26,11 +33,11 @@ class Sheet:
     path: Path
     header: list[str]
     rows: Iterator[Row]
-    """Read once. Cells are stripped text, as many as the header's; blank rows are left out."""
+    """Read once. Cells are stripped, and as many as the header's. Totals are left out."""
 
     def columns(self, *names: str) -> list[int]:
         """The columns of the first of `names` that is present, numbered ones included."""
-        return _columns(self.header, names)
+        return find_columns(self.header, names)
 
     def column(self, *names: str) -> int | None:
         """The one column of the first of `names` that is present."""
@@ -53,19 +60,20 @@ def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
     widest: list[str] = []
     widths: dict[str, int] = {}
     faults = []
-    for title, rows in readings(
-        path, lambda name: any(_columns([name], names) for names in required)
-    ):
+    for reading in readings(path, required):
+        title = reading.worksheet
         try:
-            for _, cells in islice(rows, HEADER_WITHIN):
+            for number, cells in islice(reading.rows, HEADER_WITHIN):
                 header = [cell.strip() for cell in cells]
                 while header and not header[-1]:
                     header.pop()
-                if all(_columns(header, names) for names in required):
+                if all(find_columns(header, names) for names in required):
                     if len(cells) >= widths.get(title, 0):  # The delimiter that parts it most.
-                        text_is_last = len(header) - 1 in _columns(header, required[-1])
-                        even = rows if text_is_last else _unshifted(path, len(cells), rows)
-                        sheets[title] = Sheet(path, header, _body(path, header, even))
+                        rows = _table_rows(reading, header)
+                        if reading.text:
+                            shifts = len(header) - 1 not in find_columns(header, required[-1])
+                            rows = reading.text.sound(rows, (number, cells), len(header), shifts)
+                        sheets[title] = Sheet(path, header, _fitted(path, len(header), rows))
                         widths[title] = len(cells)
                     break
                 if not widest or (len(widest) == 1 and sum(map(bool, header)) > 1):
@@ -96,52 +104,39 @@ def has_columns(path: Path, *required: Sequence[str]) -> bool:
 
 
 def is_note(first_cell: str) -> bool:
-    """Whether a row that begins so, and has no sentence, is a comment or a total."""
+    """Whether a row that begins so, and has no sentence, is a comment or a label."""
     return first_cell.startswith(("#", "```")) or first_cell.casefold() in ("", "total", "sum")
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", _UNIT.sub("", name.casefold()))
+def _table_rows(reading: Reading, header: list[str]) -> Iterator[Row]:
+    """The rest of the rows, without blank ones, rules, repeated headers, comments and totals."""
+    width = len(header)
+    for number, raw in reading.rows:
+        cells = [cell.strip() for cell in raw]
+        first = next(filter(None, cells), "")
+        if not first or cells[:width] == header or (len(cells) < width and is_note(first)):
+            continue
+        if _RULE.match(first) and all(map(_RULE.fullmatch, filter(None, cells))):
+            continue
+        if not (_TOTAL.fullmatch(first.lower()) and _is_total(list(filter(None, cells)))):
+            yield number, cells
 
 
-def _columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
-    keys = [_key(cell) for cell in header]
-    for name in map(_key, names):
-        found = [index for index, key in enumerate(keys) if name in (key, key.rstrip("0123456789"))]
-        if found:
-            return found
-    return []
+def _is_total(filled: list[str]) -> bool:
+    """Whether cells that begin with a word such as `Total` hold figures, and nothing else."""
+    has_figure = len(filled) > 1 or not filled[0].isalpha()
+    return has_figure and all(_TOTALS_CELL.fullmatch(cell.lower()) for cell in filled[1:])
 
 
-def _unshifted(path: Path, width: int, rows: Iterator[Row]) -> Iterator[Row]:
-    """Refuse `a,one, two,` under `video,caption,notes`, unless every row ends in a separator."""
-    wide, narrow = 0, False
-    for number, cells in rows:
-        if len(cells) > width and cells[width - 1].strip():
-            wide = wide or number
-        narrow = narrow or (len(cells) == width and any(cells))
-        if wide and narrow:
-            raise _too_wide(path, wide, width)
-        yield number, cells
-
-
-def _too_wide(path: Path, number: int, width: int) -> SyncapError:
-    return SyncapError(
-        f"{path}, row {number} has more cells than the header's {width}. Give each "
-        'column a name, and put a cell that holds the separator in "quotes".'
-    )
-
-
-def _body(path: Path, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    if (width := len(header)) > MAX_COLUMNS:
+def _fitted(path: Path, width: int, rows: Iterator[Row]) -> Iterator[Row]:
+    if width > MAX_COLUMNS:
         raise SyncapError(
             f"{path} has {width:,} columns or list items in a row, and the limit is "
             f"{MAX_COLUMNS:,}. Remove unused columns, or give each caption a row."
         )
-    for number, raw in rows:
-        cells = [cell.strip() for cell in raw]
-        if cells[:width] == header or all(map(_RULE.fullmatch, filter(None, cells))):
-            continue
-        if any(cells[width:]):
-            raise _too_wide(path, number, width)
-        yield number, cells[:width] + [""] * (width - len(cells))
+    for number, cells in rows:
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise too_wide(path, number, width)
+            cells = cells[:width] + [""] * (width - len(cells))
+        yield number, cells

@@ -1,21 +1,24 @@
 """An annotation file, and checked access to its JSON, which is parsed once."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from syncap.corpora.annotations import SPLIT_NAMES, SPLITS
 from syncap.corpora.jsonfiles import read_json
+from syncap.corpora.split_names import is_held_out, placement, split_in
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     path: Path
+    split: str | None = None
+    """The split of its clips that name none, from its own name or its folder's."""
+    prefix: str = ""
+    """The folders that set it apart from the other annotation files, as in `train/`."""
 
     @cached_property
     def json(self) -> Any:
@@ -25,8 +28,7 @@ class Source:
     @property
     def named_split(self) -> str | None:
         """The split that the file's name speaks of: `val` for `val_1.json`."""
-        named = {SPLIT_NAMES.get(word) for word in re.findall("[a-z]+", self.path.name.lower())}
-        return next((split for split in SPLITS if split in named), None)
+        return split_in(self.path.name)
 
     def text(self, record: Any, key: str, optional: bool = False) -> str:
         """A record's text or number. An optional one that is absent or null is blank."""
@@ -55,7 +57,16 @@ def holds(record: Any, *keys: str) -> bool:
     return isinstance(record, dict) and all(key in record for key in keys)
 
 
-def splits_by_name(sources: Sequence[Source]) -> list[str | None]:
-    """Each file's split, from its name. A lone `test.csv` may be a trial, and is no split."""
-    named = [source.named_split for source in sources]
-    return named if "train" in named or len(set(named)) > 1 else [None] * len(sources)
+def place_sources(sources: Sequence[Source]) -> None:
+    """Set each file's prefix and split. A lone `test.csv` may be a trial, and is no split."""
+    places = placement([source.path for source in sources])
+    named = [next(filter(None, map(split_in, reversed(parts))), None) for parts in places]
+    are_splits = "train" in named or len(set(named)) > 1
+    for source, parts, split in zip(sources, places, named, strict=True):
+        if are_splits and not split and any(map(is_held_out, parts)):
+            raise SyncapError(
+                f"{source.path} may be the validation or the test split. Put 'val' or 'test' in "
+                "its name."
+            )
+        source.split = split if are_splits else None
+        source.prefix = "".join(f"{part}/" for part in parts[:-1])

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from syncap.corpora.jsonfiles import read_json
 from syncap.errors import SyncapError, suggest
 from syncap.metrics.names import ASPECTS
 from syncap.storage.atomic import atomic
@@ -51,12 +52,23 @@ def export_sheet(run: Path, systems: Sequence[str], count: int, seed: int, folde
             f"{folder / SHEET} exists with other content, and may hold ratings. Move it and "
             f"{KEY} away, or choose another folder with --out."
         )
+    if (folder / KEY).exists() and _items_of(folder / KEY) != items:
+        raise SyncapError(
+            f"{folder / KEY} is the key of another sheet, whose ratings can't be scored without "
+            "it. Move it away, or choose another folder with --out."
+        )
     outputs = {system: file_digest(path) for system, path in files.items()}
     key = json.dumps({"items": items, "outputs": outputs, STAMP_KEY: stamp()}, indent=1).encode()
     for name, content in ((KEY, key), (SHEET, sheet)):
         with atomic(folder / name) as draft:
             draft.write_bytes(content)
     return len(items)
+
+
+def _items_of(key: Path) -> Any:
+    """The items of an earlier key, or None if the file is something else."""
+    earlier = read_json(key)
+    return earlier.get("items") if isinstance(earlier, dict) else None
 
 
 def _output_files(run: Path, systems: Sequence[str]) -> dict[str, Path]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from syncap.corpora.jsonfiles import read_json_text
-from syncap.corpora.sheets import read_sheet
+from syncap.corpora.sheets import NO_VALUE, read_sheet
 from syncap.errors import SyncapError
 from syncap.metrics.bootstrap import Statistic, estimate
 from syncap.metrics.names import ASPECTS
@@ -78,14 +78,14 @@ def _read_key(path: Path) -> tuple[dict[str, tuple[str, list[str]]], dict[str, s
 def _read_grades(
     path: Path, items: Mapping[str, object], key: Path
 ) -> dict[tuple[str, int], float]:
-    """One rater's grades, by item and the aspect's number. A blank cell is no grade."""
+    """One rater's grades, by item and the aspect's number. A blank or `n/a` is no grade."""
     sheet = read_sheet(path, *([name] for name in ("item", *ASPECTS)))
     columns = [sheet.column(name) or 0 for name in ("item", *ASPECTS)]
     grades = {}
     first_rows: dict[str, int] = {}
     for number, cells in sheet.rows:
         item, *typed = (cells[column].lower() for column in columns)
-        if not any(typed):
+        if NO_VALUE.issuperset(typed):
             continue
         if item not in items:
             raise sheet.fault(
@@ -100,7 +100,7 @@ def _read_grades(
                 "Give each rater a sheet of their own.",
             )
         for aspect, (name, text) in enumerate(zip(ASPECTS, typed, strict=True)):
-            if text:
+            if text not in NO_VALUE:
                 if (grade := _grade(text)) not in _GRADES:
                     raise sheet.fault(number, f"{name} is '{text}'. Write 0, 0.5 or 1, or nothing.")
                 grades[item, aspect] = grade

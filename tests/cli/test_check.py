@@ -33,3 +33,14 @@ def test_with_no_arguments_the_configuration_is_checked(tmp_path, capsys, monkey
 def test_an_unreadable_file_fails_without_a_traceback(tmp_path, capsys):
     assert main(["check", str(tmp_path / "absent.csv")]) == 1
     assert "absent.csv" in capsys.readouterr().err
+
+
+def test_nothing_in_a_file_reaches_the_terminal_as_a_code(tmp_path, capsys):
+    code = "\x1b[31m"
+    rows = [*numbered(30), (f"a{code}", f"a {code}dog"), (f"b{code}", "")]
+    path = write_csv(tmp_path / "a.csv", [(*row, "") for row in rows], ("video", "caption", code))
+    assert main(["check", str(path), "--rows"]) == 0
+    assert main(["check", str(path), "--video-column", "film"]) == 1
+    for printed in capsys.readouterr():
+        assert "\x1b" not in printed
+        assert r"\x1b[31m" in printed

@@ -104,3 +104,18 @@ def test_a_key_that_is_nested_without_end_is_refused(run, capsys):
     (run / "ratings-key.json").write_text("[" * 100_000 + "]" * 100_000)
     assert scored(run, rows) == 1
     assert "is not a key" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("typed", ["n/a", "N/A", "NA", "#N/A", "-"])
+def test_not_applicable_is_no_grade_and_an_average_is_no_item(run, typed):
+    rows = [row | {"syntax": 1, "semantics": typed} for row in exported(run)]
+    average = dict.fromkeys(rows[0], "") | {"item": "Average", "syntax": 1}
+    assert scored(run, [*rows, average]) == 0
+    assert json.loads((run / "ratings.json").read_text())["scores"]["beta"] == {"syntax": 1}
+
+
+def test_the_key_of_a_sheet_that_was_sent_away_is_kept(run, capsys):
+    exported(run, "--count", "2")
+    (run / "ratings-sheet.csv").unlink()
+    assert main(["ratings", "export", str(run), "--seed", "1"]) == 1
+    assert "the key of another sheet" in capsys.readouterr().err

@@ -6,7 +6,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from syncap.corpora.sheets import MAX_COLUMNS, read_sheet
@@ -65,6 +65,7 @@ def test_every_format_gives_the_same_cells(tmp_path):
     st.sampled_from(",;\t"),
 )
 def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, captions, delimiter):
+    assume(not any(delimiter in caption.partition("\n")[2] for caption in captions))
     rows = [[str(index), caption] for index, caption in enumerate(captions)]
     path = write_csv(tmp_path_factory.getbasetemp() / "written.csv", rows, delimiter=delimiter)
     assert cells(path) == rows
@@ -171,3 +172,53 @@ def test_json_ids_lose_a_floats_point_and_a_stray_value_is_named(tmp_path):
     assert cells(write_text(tmp_path / "a.jsonl", text)) == [["70", "x"]]
     with pytest.raises(SyncapError, match="row 2, is not a JSON object"):
         cells(write_text(tmp_path / "a.jsonl", text + "null"))
+
+
+@given(
+    st.permutations(["video", "caption", "notes", "rater"]),
+    st.sampled_from([",", ";", "\t", ", "]),
+    st.sampled_from(["", "seen"]),
+    st.integers(0, 2),
+    st.sampled_from(["a cell more", "a cell less", "an open quote", "a quote closed later"]),
+)
+def test_a_damaged_row_is_refused_by_its_number(tmp_path_factory, header, mark, note, at, damage):
+    rows = [dict.fromkeys(header, note) | {"video": f"v{n}", "caption": "a dog"} for n in range(4)]
+    if damage == "a cell more":
+        rows[at]["caption"] += f"{mark}then a cat"
+    elif damage == "a cell less":
+        del rows[at]["notes"]
+    else:
+        rows[at]["caption"] = '"a dog'
+        rows[3]["caption"] += '"' * (damage == "a quote closed later")
+    lines = [mark.join(row) for row in (header, *(row.values() for row in rows))]
+    path = write_text(tmp_path_factory.getbasetemp() / "damaged.csv", "\n".join(lines))
+    with pytest.raises(SyncapError, match=f"row {at + 2}"):
+        cells(path)
+
+
+def test_a_quote_left_open_on_the_last_line_is_refused(tmp_path):
+    with pytest.raises(SyncapError, match="row 2: a quotation mark"):
+        cells(write_text(tmp_path / "a.csv", 'video,caption\na,"open'))
+
+
+def test_prose_may_run_over_several_lines(tmp_path):
+    rows = [["a", "A dog runs.\nThen, at last, 1,000 cats do."]]
+    assert cells(write_csv(tmp_path / "a.csv", rows)) == rows
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        ",Total,24",
+        ",TOTAL:,24 captions",
+        "Grand Total,12,24",
+        ",Sum,=COUNTA(C2:C3)",
+        "Total: 2 rows",
+    ],
+)
+def test_a_totals_row_is_skipped_and_a_video_called_total_is_not(tmp_path, total):
+    text = f"n,video,caption\n,total,a dog runs\n,total2,42\n{total}\n"
+    assert cells(write_text(tmp_path / "a.csv", text)) == [
+        ["total", "a dog runs"],
+        ["total2", "42"],
+    ]

@@ -1,7 +1,17 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from syncap.errors import SyncapError
-from tests.corpora.factories import by_clip, read, texts, touch_videos, write_csv, write_text
+from tests.corpora.factories import (
+    by_clip,
+    read,
+    texts,
+    touch_videos,
+    write_csv,
+    write_json,
+    write_text,
+)
 
 
 def table(tmp_path, text, **settings):
@@ -128,10 +138,12 @@ def test_frame_numbers_may_stand_beside_seconds(tmp_path):
 
 
 @pytest.mark.parametrize("start", ["00:00:00", "45", "0:45.5"])
-@pytest.mark.parametrize(("end", "noted"), [("01:23:00", True), ("01:23:01", False)])
-def test_times_that_a_spreadsheet_may_have_made_hours_are_noted(tmp_path, start, end, noted):
-    corpus = table(tmp_path, f"video,caption,start,end\na,x,{start},{end}\n")
-    assert any("ends in :00" in note for note in corpus.notes) == noted
+def test_times_that_a_spreadsheet_may_have_made_hours_are_refused(tmp_path, start):
+    text = f"video,caption,start,end\na,x,{start},01:23:00"
+    with pytest.raises(SyncapError, match="row 2: the time '01:23:00' is ambiguous"):
+        table(tmp_path, text)
+    for cleared in (".0", "\nb,x,0,00:00:07"):
+        assert table(tmp_path, text + cleared).clips["end"][0].as_py() == 4980
 
 
 @pytest.mark.parametrize("cell", [["one", "two"], {"en": "one"}])
@@ -173,11 +185,11 @@ def test_a_file_managers_copy_is_not_counted_twice(tmp_path, copy):
     "text",
     [
         "video,caption,notes\na,x,seen\nb,one, two\n",
-        "video,caption,split,Caption 2,group\na,x\nb,x,train,one, two\n",
-        "video,caption 1,caption 2,caption 3\na,x\nb,one, two, three\n",
+        "video,caption,split,Caption 2,group\na,x,,,\nb,x,train,one, two\n",
+        "video,caption 1,caption 2,caption 3\na,x,,\nb,one, two, three\n",
         "video,caption,notes\na,x,seen\nb,one, 2020\n",
         "video,caption,notes\na, x, seen\nb,one ,  two\n",
-        "video,caption,notes\na,x\nb,one, one and two\n",
+        "video,caption,notes\na,x,\nb,one, one and two\n",
     ],
 )
 def test_an_unquoted_comma_is_not_lost_in_a_row_that_omits_its_last_cell(tmp_path, text):
@@ -200,3 +212,72 @@ def test_an_unquoted_comma_is_not_lost_in_a_row_that_omits_its_last_cell(tmp_pat
 )
 def test_a_space_after_a_separator_is_no_cut_caption(tmp_path, text):
     assert texts(table(tmp_path, text).captions)["a"] == ["one"]
+
+
+def test_each_file_gives_the_named_caption_columns_that_it_has(tmp_path):
+    write_json(tmp_path / "train.json", [{"video": "a", "caption": "x"}])
+    write_json(tmp_path / "test.json", [{"video": "b", "gold": ["y", "z"]}])
+    corpus = read(tmp_path, caption_columns=("caption", "gold"))
+    assert texts(corpus.captions) == {"a": ["x"], "b": ["y", "z"]}
+    with pytest.raises(SyncapError, match="No table has the column 'silver'"):
+        read(tmp_path, caption_columns=("caption", "gold", "silver"))
+
+
+@given(
+    st.dictionaries(
+        st.sampled_from(["a", "007", "test1", "sub/b", "video0"]),
+        st.lists(st.sampled_from(["a dog runs", "a café, at night"]), min_size=1, max_size=3),
+        min_size=1,
+    ),
+    st.sampled_from(
+        [
+            lambda name, said: said,
+            lambda name, said: {"captions": said, "duration": 3},
+            lambda name, said: [{"caption": text} for text in said],
+            lambda name, said: [{"video_id": name, "sentence": text} for text in said],
+        ]
+    ),
+)
+def test_json_may_be_keyed_by_video(tmp_path_factory, captions, form):
+    keyed = {f"{name}.mp4": form(name, said) for name, said in captions.items()}
+    path = write_json(tmp_path_factory.getbasetemp() / "keyed.json", keyed)
+    assert texts(read(path).captions) == captions
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"train": ["a dog runs"], "test": ["a cat runs"]}', "needs a header"),
+        ('{"held": [{"video": "a", "caption": "a dog runs"}]}', "needs a header"),
+        ('{"a": "sports", "b": "https://example.com/b"}', "needs a header"),
+        ('{"video": ["a", "b"], "caption": ["a dog runs", "a cat runs"]}', "Rename all but one"),
+        ('{"a": "a dog runs", "a": "a cat runs"}', "the key 'a' twice"),
+    ],
+)
+def test_other_objects_are_not_taken_for_captions_by_video(tmp_path, text, message):
+    with pytest.raises(SyncapError, match=message):
+        read(write_text(tmp_path / "a.json", text))
+
+
+@pytest.mark.parametrize(
+    ("video", "already_cut", "clip"),
+    [
+        ("video7", "auto", "video7"),
+        ("x_000137_000141", "auto", "x_000137_000141"),
+        ("beach", "auto", "beach@137.5-141"),
+        ("beach", "yes", "beach"),
+        ("video7", "no", "video7@137.5-141"),
+    ],
+)
+def test_times_in_the_source_are_not_applied_to_a_cut_file(tmp_path, video, already_cut, clip):
+    text = f"video,caption,url,start time,end time\n{video},x,watch?v=id,137.5,141\n"
+    corpus = table(tmp_path, text, already_cut=already_cut)
+    assert by_clip(corpus, "start") == {clip: 137.5 if "@" in clip else None}
+    assert any("already_cut" in note for note in corpus.notes) == (already_cut != "no")
+
+
+def test_a_video_with_two_segments_is_not_cut(tmp_path):
+    text = "video,caption,url,start time,end time\nvideo7,x,u,1,2\nvideo7,y,u,2,3\n"
+    assert len(table(tmp_path, text).clips) == 2
+    with pytest.raises(SyncapError, match="row 3: 'video7' has two different times"):
+        table(tmp_path, text, already_cut="yes")

@@ -1,6 +1,8 @@
 import h5py
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from syncap.errors import SyncapError
 from syncap.storage.features import FeatureFile
@@ -9,6 +11,7 @@ from syncap.video.imported import ImportedFeatures, import_features
 from syncap.video.settings import FrameSettings
 
 STEPS = np.arange(1, 25, dtype=np.float16).reshape(8, 3)
+NAMES = st.sampled_from(["a", "v_a", "a.mp4", "a.2", "x/a", "video0", "video1", "vid1", "vid2"])
 
 
 def hdf5(path, **arrays):
@@ -22,11 +25,35 @@ def imported(out, path, *clip_ids):
     return FeatureFile(out / "frames.h5")
 
 
-def test_the_authors_keys_count_from_one_and_a_clips_own_key_wins(tmp_path):
-    path = hdf5(tmp_path / "in.h5", vid1=STEPS, vid2=STEPS, video1=-STEPS)
+@pytest.mark.parametrize(
+    ("keys", "clips", "expected"),
+    [
+        ("vid1 vid2", "video0 video1 video2", {}),
+        ("vid1 vid2 vid3", "video0 video1", {"video0": ["vid1"], "video1": ["vid2"]}),
+        ("vid0 vid1 vid2", "video0", {}),
+        ("vid1 vid2", "video1", {}),
+        ("vid10000", "video9999", {"video9999": ["vid10000"]}),
+        ("vid2 other", "video1", {}),
+        ("vid2", "video1 vid2", {"vid2": ["vid2"]}),
+        ("take.2", "take", {}),
+        ("v_a", "a v_a", {"v_a": ["v_a"]}),
+        ("x/a", "a x/a", {"x/a": ["x/a"]}),
+    ],
+)
+def test_a_clip_gets_its_own_features_or_none(tmp_path, keys, clips, expected):
+    path = hdf5(tmp_path / "in.h5", **dict.fromkeys(keys.split(), STEPS))
+    assert ImportedFeatures([path]).match(clips.split()) == expected
+
+
+@given(st.sets(NAMES, min_size=1), st.sets(NAMES))
+def test_no_array_serves_two_clips_and_fewer_clips_keep_theirs(tmp_path_factory, keys, clips):
+    path = hdf5(tmp_path_factory.mktemp("keys") / "in.h5", **dict.fromkeys(keys, STEPS))
     features = ImportedFeatures([path])
-    assert ["video0" in features, "video2" in features] == [True, False]
-    assert np.array_equal(features.read("video1"), -STEPS)
+    matched = features.match(clips)
+    used = [name for names in matched.values() for name in names]
+    assert len(used) == len(set(used))
+    assert all(matched[clip] == [clip] for clip in clips & keys)
+    assert features.match(list(matched)[1:], subset=True).items() <= matched.items()
 
 
 def test_npy_files_are_found_with_or_without_folder_extension_and_prefix(tmp_path):

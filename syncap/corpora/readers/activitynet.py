@@ -6,7 +6,7 @@ from typing import Any
 
 from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.source import Source, holds, splits_by_name
+from syncap.corpora.source import Source, holds
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -17,7 +17,8 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
     has_val_1 = any("val_1" in source.path.name.lower() for source in sources)
-    for source, split in zip(sources, splits_by_name(sources), strict=True):
+    for source in sources:
+        split = source.split
         if has_val_1 and "val_2" in source.path.name.lower():
             into.notes.append(f"{source.path.name} is not used: it divides val_1's videos anew.")
             continue

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry, split_named
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.source import Source, holds, splits_by_name
+from syncap.corpora.source import Source, holds
 from syncap.corpora.videos import posix_name, without_suffix
 
 
@@ -13,23 +13,22 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
-    for source, file_split in zip(sources, splits_by_name(sources), strict=True):
+    for source in sources:
         images = source.items(source.json, "images") if "images" in source.json else []
         entries = {
-            source.text(image, "id").strip(): _entry(source, image, file_split, into)
-            for image in images
+            source.text(image, "id").strip(): _entry(source, image, into) for image in images
         }
         for annotation in source.items(source.json, "annotations"):
             key = source.text(annotation, "image_id").strip()
             if key not in entries:
-                entries[key] = _entry(source, {"id": key}, file_split, into)
+                entries[key] = _entry(source, {"id": key}, into)
             into.add_caption(entries[key], source.text(annotation, "caption"))
 
 
-def _entry(source: Source, image: object, file_split: str | None, into: Annotations) -> Entry:
+def _entry(source: Source, image: object, into: Annotations) -> Entry:
     """The clip is named by its `file_name`, or else by its `id`."""
     typed = source.text(image, "file_name", optional=True) or source.text(image, "id")
     name = posix_name(typed.strip())
     split = split_named(source.text(image, "split", optional=True), f"{source.path}, {name}")
     clip_id = without_suffix(name)
-    return into.add(Entry(clip_id, (name,), clip_id, split or file_split), source.path)
+    return into.add(Entry(clip_id, (name,), clip_id, split or source.split), source.path)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.cuts import source_video
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source, holds
 from syncap.storage.rejects import Reject
@@ -19,8 +20,8 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
             split = split_named(
                 source.text(video, "split", optional=True), f"{source.path}, {name}"
             )
-            group = source.text(video, "url", optional=True).rpartition("v=")[2]
-            into.add(Entry(name, (name,), group or name, split), source.path)
+            group = source_video(source.text(video, "url", optional=True))
+            into.add(Entry(name, (name,), group or name, split or source.split), source.path)
     for source in sources:
         for sentence in source.items(source.json, "sentences"):
             name = source.text(sentence, "video_id").strip()

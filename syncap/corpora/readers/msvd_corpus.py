@@ -33,7 +33,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 unlisted.add(name)
                 continue
             if name not in entries:
-                entries[name] = lists.entry(name, None, into)
+                entries[name] = lists.entry(name, None if lists.splits else source.split, into)
             into.add_caption(entries[name], text)
         if unlisted:
             into.notes.append(

@@ -1,23 +1,20 @@
 """The plain table: a video and its captions a row, with optional split, times and group."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.annotations import Annotations
 from syncap.corpora.cells import TABLE_SUFFIXES
 from syncap.corpora.commas import uncut_rows
+from syncap.corpora.mentions import Mention, add_mentions, settle_times
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import Sheet, has_columns, is_note, read_sheet
-from syncap.corpora.source import Source, splits_by_name
-from syncap.corpora.times import seconds
-from syncap.corpora.videos import posix_name, without_suffix
+from syncap.corpora.source import Source
+from syncap.corpora.videos import posix_name
 from syncap.errors import SyncapError, suggest
 from syncap.storage.text import content_suffix
 
 CAPTION = ("caption", "captions", "sentence", "sentences", "text", "description")
-_NO_TIME = {"", "-", "na", "n/a", "nan", "null", "none"}
 _NAMES = {
     "video": (
         *("video", "video file", "video path", "video name", "file", "file name", "path"),
@@ -34,17 +31,6 @@ _OTHER_UNIT = re.compile(
 _NESTED = re.compile(r"""[\[{]+['"].*[\]}]""", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class _Mention:
-    """What some rows say of one clip, as typed."""
-
-    where: str
-    cells: tuple[str, ...]
-    """Video, split, start, end, group and clip id."""
-    file_split: str | None
-    captions: list[str]
-
-
 def recognises(source: Source, settings: DatasetSettings) -> bool:
     """A .txt file is taken for a table only where it is named: folders hold all sorts of them."""
     is_table = content_suffix(source.path) in TABLE_SUFFIXES
@@ -52,58 +38,45 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
-    mentions = [
-        mention
-        for source, split in zip(sources, splits_by_name(sources), strict=True)
-        for mention in _mentions(source, split, settings, into.notes)
-    ]
-    suffixes = defaultdict(set)
-    for name in {posix_name(mention.cells[0]) for mention in mentions}:
-        if (stem := without_suffix(name)) != name:
-            suffixes[stem].add(name.casefold())
-    twins = {stem for stem, names in suffixes.items() if len(names) > 1}
-    groups: dict[str, str] = {}
-    for mention in mentions:
-        entry = _entry(mention, twins)
-        known = into.add(entry, mention.where)
-        if without_suffix(known.names[0]) != without_suffix(entry.names[0]):
-            raise SyncapError(
-                f"{mention.where}: the clip id '{entry.clip_id}' is also that of "
-                f"{known.names[0]}. Give each clip its own id, or remove the clip id column."
-            )
-        known.names = max(known.names, entry.names, key=lambda names: len(names[0]))
-        if mention.cells[4]:
-            known.group = groups.setdefault(entry.clip_id, entry.group)
-            if known.group != entry.group:
-                raise SyncapError(
-                    f"{mention.where}: the clip '{entry.clip_id}' is in the groups "
-                    f"'{known.group}' and '{entry.group}'. Put it in one group."
-                )
-        for text in mention.captions:
-            into.add_caption(known, text)
+    mentions: list[Mention] = []
+    absent = list(settings.caption_columns)
+    for source in sources:
+        sheet = read_sheet(source.path, *_required(settings))
+        absent = [name for name in absent if not sheet.columns(name)]
+        own = _mentions(source, sheet, settings, into.notes)
+        into.notes += settle_times(sheet, own, settings.already_cut)
+        mentions += own
+    if absent:
+        raise SyncapError(
+            f"No table has the column '{absent[0]}', which caption_columns names. "
+            + suggest(absent[0], filter(None, sheet.header))
+        )
+    add_mentions(mentions, into)
 
 
 def _required(settings: DatasetSettings) -> list[Sequence[str]]:
     video = (settings.video_column,) if settings.video_column else _NAMES["video"]
-    captions: list[Sequence[str]] = [(name,) for name in settings.caption_columns]
-    return [video, *(captions or [CAPTION])]
+    return [video, settings.caption_columns or CAPTION]
 
 
 def _mentions(
-    source: Source, file_split: str | None, settings: DatasetSettings, notes: list[str]
-) -> list[_Mention]:
-    sheet = read_sheet(source.path, *_required(settings))
+    source: Source,
+    sheet: Sheet,
+    settings: DatasetSettings,
+    notes: list[str],
+) -> list[Mention]:
     keys = [_column(sheet, role, getattr(settings, f"{role}_column")) for role in _NAMES]
     clip_id = sheet.column("clip id")
     keys.append(None if clip_id == keys[0] else clip_id)
     _require_seconds(sheet, keys[2], keys[3])
-    texts = sorted(
-        {column for names in _required(settings)[1:] for column in sheet.columns(*names)}
-    )
+    wanted = [[name] for name in settings.caption_columns] or [list(CAPTION)]
+    texts = sorted({column for names in wanted for column in sheet.columns(*names)})
+    urls = sheet.columns("url")
+    home = source.path.parent.resolve()
     unused = [name for at, name in enumerate(sheet.header) if name and at not in (*keys, *texts)]
     if unused:
         notes.append(f"Columns of {source.path.name} that are not used: {', '.join(unused)}.")
-    found: dict[tuple[str, ...], _Mention] = {}
+    found: dict[tuple[str, ...], Mention] = {}
     checked = [column for column in keys[:4] if column is not None]
     for number, cells in uncut_rows(sheet, texts, checked):
         key = tuple(["" if column is None else cells[column] for column in keys])
@@ -115,16 +88,16 @@ def _mentions(
         if key not in found:
             if not captions and is_note(key[0]):
                 continue
+            if _NESTED.fullmatch(key[0]):
+                raise sheet.fault(number, f"{key[0]:.60} is no video's name. Give each a row.")
             if not posix_name(key[0]):
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
-            found[key] = _Mention(f"{source.path}, row {number}", key, file_split, [])
+            video, split, start, end, group, own_id = key
+            where, url = f"{source.path}, row {number}", cells[urls[0]] if urls else ""
+            found[key] = Mention(
+                source, where, posix_name(video), split, start, end, group, own_id, url, [], home
+            )
         found[key].captions.extend(captions or [""])
-    times = [t for key in found for t in key[2:4] if t.count(":") == 2 and t.strip("0:")]
-    if times and all(time.endswith(":00") for time in times):
-        notes.append(
-            f"Every time with hours in {source.path.name} ends in :00, as {times[0]} does. If a "
-            "spreadsheet made them of minutes:seconds, they are 60 times too late: write seconds."
-        )
     return list(found.values())
 
 
@@ -151,21 +124,3 @@ def _column(sheet: Sheet, role: str, chosen: str) -> int | None:
             + suggest(chosen, filter(None, sheet.header))
         )
     return column
-
-
-def _entry(mention: _Mention, twins: set[str]) -> Entry:
-    """A clip's id is its video's name, without the extension unless two videos differ only so."""
-    video, split, start_cell, end_cell, group, clip_id = mention.cells
-    name = posix_name(video)
-    stem = name if without_suffix(name) in twins else without_suffix(name)
-    if {start_cell.casefold(), end_cell.casefold()} <= _NO_TIME:
-        start_cell = end_cell = ""
-    try:
-        start, end = seconds(start_cell), seconds(end_cell)
-    except ValueError as error:
-        raise SyncapError(f"{mention.where}: {error}") from None
-    if end is not None:
-        start = start or 0.0
-    times = "" if start is None else f"@{start:.12g}-{'' if end is None else f'{end:.12g}'}"
-    named = split_named(split, mention.where) or mention.file_split
-    return Entry(clip_id or stem + times, (name,), group.casefold() or stem, named, start, end)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.settings import DatasetSettings
-from syncap.corpora.source import Source, holds, splits_by_name
+from syncap.corpora.source import Source, holds
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -14,10 +14,10 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
-    for source, split in zip(sources, splits_by_name(sources), strict=True):
+    for source in sources:
         for video in source.json:
             name = source.text(video, "videoID").strip()
             group = re.sub(r"_\d{6}_\d{6}$", "", name)
-            entry = into.add(Entry(name, (name,), group, split), source.path)
+            entry = into.add(Entry(name, (name,), group, source.split), source.path)
             for text in source.items(video, "enCap", str):
                 into.add_caption(entry, text)
