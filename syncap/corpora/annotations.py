@@ -1,6 +1,7 @@
 """What every layout is read into: clips with their captions, before any file is looked for."""
 
 import math
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def tidy(text: str) -> str:
     """A sentence on one line, without stray byte-order marks or halves of surrogate pairs."""
     if not text.isascii():
         text = text.replace("\ufeff", "").encode(errors="ignore").decode()
+        text = unicodedata.normalize("NFC", text)  # macOS writes é as two characters.
     return " ".join(text.split())
 
 

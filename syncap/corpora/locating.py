@@ -76,9 +76,9 @@ def _find_files(entries: Sequence[Entry], files: dict[str, Path]) -> None:
         for name in names if home in stocked else ():
             owners[name].add(home)
     for entry in entries:
-        if not entry.video and (name := index.find(*entry.names)):
-            is_anothers = entry.home in stocked and entry.home not in owners.get(name, [entry.home])
-            entry.video = "" if is_anothers else name
+        if not entry.video and (file := index.find(*entry.names)):
+            is_anothers = entry.home in stocked and entry.home not in owners.get(file, [entry.home])
+            entry.video = "" if is_anothers else file
         if entry.video:
             entry.folder = files[entry.video].parent
 

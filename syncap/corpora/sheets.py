@@ -112,11 +112,11 @@ def _table_rows(reading: Reading, header: list[str]) -> Iterator[Row]:
     """The rest of the rows, without blank ones, rules, repeated headers, comments and totals."""
     width = len(header)
     for number, raw in reading.rows:
-        cells = [cell.strip() for cell in raw]
+        cells = list(map(str.strip, raw))
         first = next(filter(None, cells), "")
         if not first or cells[:width] == header or (len(cells) < width and is_note(first)):
             continue
-        if _RULE.match(first) and all(map(_RULE.fullmatch, filter(None, cells))):
+        if first[0] in ":=-" and all(map(_RULE.fullmatch, filter(None, cells))):
             continue
         if not (_TOTAL.fullmatch(first.lower()) and _is_total(list(filter(None, cells)))):
             yield number, cells

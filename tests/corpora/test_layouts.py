@@ -171,3 +171,9 @@ def test_a_folder_without_annotations_says_what_it_has(tmp_path):
 def test_activitynets_val_1_alone_is_not_trained_on(tmp_path):
     path = write_json(tmp_path / "val_1.json", {"v_t": activity([0, 1])})
     assert by_clip(read(path), "split") == {"v_t_0": "test"}
+
+
+@pytest.mark.parametrize("line", ["My captions", "vid1,a bird", '"vid1"\t"a bird"'])
+def test_a_line_of_msvd_that_names_no_clip_is_refused(tmp_path, line):
+    with pytest.raises(SyncapError, match=r"line 2: .* is not the name of an MSVD clip"):
+        read(write_text(tmp_path / "sents_train.txt", f"vid1\ta bird\n{line}\n"))

@@ -281,3 +281,7 @@ def test_a_video_with_two_segments_is_not_cut(tmp_path):
     assert len(table(tmp_path, text).clips) == 2
     with pytest.raises(SyncapError, match="row 3: 'video7' has two different times"):
         table(tmp_path, text, already_cut="yes")
+
+
+def test_an_accent_is_one_character_however_it_was_stored(tmp_path):
+    assert texts(table(tmp_path, "video,caption\na,cafe\u0301\n").captions) == {"a": ["caf\xe9"]}

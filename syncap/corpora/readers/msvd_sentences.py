@@ -7,9 +7,11 @@ from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.readers.msvd_lists import MsvdLists
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source
+from syncap.errors import SyncapError
 from syncap.storage.text import read_lines
 
 NAME = re.compile(r"sents_(train|val|test).*\.txt(\.gz)?", re.IGNORECASE)
+_CLIP = re.compile(r"vid(eo)?\d+|[\w-]+_\d+_\d+")
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -25,9 +27,16 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 "so its videos must be called vid1, vid2 and so on."
             )
         entries: dict[str, Entry] = {}
-        for line in filter(str.strip, read_lines(source.path)):
+        for number, line in enumerate(read_lines(source.path), 1):
+            if not line.strip():
+                continue
             short, *caption = line.split(maxsplit=1)
             if short not in entries:
+                if short not in lists.long_names and not _CLIP.fullmatch(short):
+                    raise SyncapError(
+                        f"{source.path}, line {number}: '{short:.40}' is not the name of an MSVD "
+                        "clip. Write a name such as vid1, a tab and a caption, or remove the line."
+                    )
                 name = lists.long_names.get(short, short)
                 entries[short] = lists.entry(name, source.named_split, into)
             into.add_caption(entries[short], "".join(caption))
