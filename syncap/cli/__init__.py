@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from syncap import __version__
-from syncap.errors import SyncapError
+from syncap.errors import SyncapError, inert
 
 COMMANDS = {
     "caption": "describe videos, plainly or in an exemplar's form",
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except (SyncapError, OSError) as error:
-        print(f"syncap: {error}", file=sys.stderr)
+        print("syncap:", "\n".join(map(inert, str(error).split("\n"))), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

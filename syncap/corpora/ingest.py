@@ -16,8 +16,7 @@ from syncap.corpora.locating import locate, take_folder_splits
 from syncap.corpora.reading import read_annotations
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.splits import complete_splits, trial_subset
-from syncap.errors import SyncapError
-from syncap.show.layout import inert
+from syncap.errors import SyncapError, inert
 from syncap.storage.rejects import Reject
 
 CLIP_SCHEMA = pa.schema(

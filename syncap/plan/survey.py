@@ -13,6 +13,7 @@ from typing import Any
 
 from syncap.corpora.layouts import annotation_files
 from syncap.corpora.settings import DatasetSettings
+from syncap.corpora.split_names import placement
 from syncap.corpora.videos import list_videos
 from syncap.plan.artifacts import Builder, build, require_whole
 from syncap.plan.identity import content, identity
@@ -80,8 +81,11 @@ def survey(dataset: DatasetSettings | None, cache: Path, digests: DigestCache) -
             exemplars=(steps[0].path / "exemplars.txt",),
         )
     videos = list_videos(dataset.videos)
+    annotations = annotation_files(dataset.annotations)
+    folders = placement(annotations), placement([path / "x" for path in dataset.videos])
     data = {
-        "annotations": content(annotation_files(dataset.annotations), digests, "annotations"),
+        "annotations": content(annotations, digests, "annotations"),
+        "folder names": digest(folders),  # They may name the splits.
         "exemplars": content(dataset.exemplars, digests, "[dataset] exemplars"),
         "video names": digest(sorted(videos)),
     }
@@ -118,7 +122,7 @@ def _ingest(dataset: DatasetSettings, out: Path) -> None:
     from syncap.storage.rejects import write_rejects
     from syncap.storage.tables import table_digest, write_table
 
-    corpus = ingest(dataset, _imported(dataset).__contains__ if dataset.features else None)
+    corpus = ingest(dataset)
     tables = {"clips": corpus.clips, "captions": corpus.captions, "exemplars": corpus.exemplars}
     for name, table in tables.items():
         write_table(table, out / f"{name}.parquet")

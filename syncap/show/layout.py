@@ -1,6 +1,5 @@
 """Values laid out for the terminal. Whatever a file holds is printed, never acted on."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +9,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from syncap.errors import inert
+
 _LONGEST = 400
-_ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-"""Control characters, those that reorder a line, and those that no encoding can write."""
-
-
-def inert(text: str) -> str:
-    """`text` with each character that a terminal would obey spelt out, as in `\\x1b`."""
-    return _ACTIVE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def cell(value: Any, style: str = "") -> Text:

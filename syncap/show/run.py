@@ -7,12 +7,13 @@ from typing import Any
 from rich.console import RenderableType
 from rich.filesize import decimal
 
+from syncap.errors import inert
 from syncap.metrics.names import PEOPLE
 from syncap.metrics.table import score_table
 from syncap.plan.overview import StageState, overview
 from syncap.plan.record import PEOPLE_SCORES, RunRecord
 from syncap.progress import duration
-from syncap.show.layout import cell, columns, facts, inert, titled
+from syncap.show.layout import cell, columns, facts, titled
 from syncap.storage.provenance import STAMP_KEY, read_json
 
 
