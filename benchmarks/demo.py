@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import Case
 from benchmarks.workspace import Workspace, workspace
-from syncap.captioning.folder import describe, find_model
+from syncap.captioning.folder import describe
 from syncap.demo.render import demo_scenes
 from syncap.storage.tables import read_table
 from syncap.storage.text import read_text
@@ -29,7 +29,7 @@ def cases(data: Path) -> Iterator[Case]:
             len(demo_scenes()),
             "clips",
             name="`luigi RunAll`, the synthetic demo from an empty cache",
-            target_seconds=360,
+            target_seconds=300,
             check=lambda *_: _right_subjects(space.run),
         )
         yield space.nothing_to_do(target_seconds=2)
@@ -41,10 +41,10 @@ def cases(data: Path) -> Iterator[Case]:
 
 
 def _right_subjects(run: Path) -> str:
-    """For each trained system, the share of the test clips' captions that name the subject."""
+    """For each system that sees, the share of the test clips' captions that name the subject."""
     scenes, shares = demo_scenes(), []
     for model in map(describe, sorted((run / "models").iterdir())):
-        if model.trained:
+        if model.trained or model.base == "vlm":
             rows = read_table(run / "outputs" / f"{model.name}.parquet").to_pylist()
             right = [scenes[row["clip_id"]][1].subject in tokenize(row["caption"]) for row in rows]
             shares.append(f"{model.name} {np.mean(right):.0%}")
@@ -59,7 +59,7 @@ def _captioning(space: Workspace, data: Path) -> Iterator[Case]:
     video = min(videos, key=lambda path: abs(_seconds(path) - CLIP_SECONDS))
     exemplars = read_text(data / "exemplars.txt").splitlines()[:EXEMPLARS]
     (space.folder / "like.txt").write_text("\n".join(exemplars), encoding="utf-8")
-    model = describe(find_model(space.run))
+    model = describe(space.run / "models" / "scvc_guided")
     captioner = Captioner.load(model.folder)
     expected = captioner.caption(video, exemplars)
 

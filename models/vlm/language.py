@@ -6,6 +6,7 @@ a mask say which come before which, so the prefix's keys and values serve them a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Self
 
 import torch
@@ -48,6 +49,12 @@ class Cache:
         return stored[..., :end, :]
 
 
+def packed_mask(cached: Tensor, owners: Tensor) -> Tensor:
+    """Each token sees its group's `cached` places, and the tokens so far of the same owner."""
+    own = (owners[:, :, None] == owners[:, None]).tril()
+    return torch.cat([cached[:, None].expand(-1, owners.shape[1], -1), own], 2)
+
+
 class LanguageModel(nn.Module):
     def __init__(self, config: Mapping[str, Any]) -> None:
         """`config` is the `text_config` of the model's config.json."""
@@ -72,6 +79,15 @@ class LanguageModel(nn.Module):
         with torch.no_grad():
             self(embedded[None], positions[None], causal[None], Cache(stored[:, None].unbind(), 0))
         return stored
+
+    def next_logits(self, prefix: Tensor, texts: Sequence[Sequence[int]]) -> Tensor:
+        """(texts, vocabulary): the unchanged model's logits after a prefix and each of `texts`."""
+        places = [(t, own, at) for own, text in enumerate(texts) for at, t in enumerate(text)]
+        tokens, owners, offsets = torch.tensor(places, device=prefix.device).T[:, None]
+        cache = Cache.of([prefix], len(places))
+        sees = packed_mask(cache.mask([prefix]), owners)
+        states = self(self.embedding[tokens], cache.length + offsets, sees, cache)
+        return self.head(states[0, [end - 1 for end in accumulate(map(len, texts))]]).float()
 
     def forward(
         self,

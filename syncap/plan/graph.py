@@ -20,7 +20,7 @@ from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.base import System
 from syncap.systems.vlm import Vlm, VlmTuned
 from syncap.training.settings import TrainSettings
-from syncap.vlm.card import ADAPTER, CARD, SHIPPED
+from syncap.vlm.card import SHIPPED
 
 SECOND = "second parser"
 
@@ -174,7 +174,7 @@ class Plan:
 
     @cached_property
     def _shipped_adapter(self) -> Step:
-        files = [SHIPPED / ADAPTER, SHIPPED / CARD]
+        files = sorted(set(SHIPPED.iterdir()) - {SHIPPED / "README.md"})
         data = {"model": content(files, self.digests, "The shipped adapter")}
         return Step(self.cache, "ImportModel", data=data, arguments={"folder": SHIPPED})
 

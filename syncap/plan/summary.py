@@ -11,6 +11,7 @@ from syncap.plan.graph import Plan
 from syncap.plan.record import PEOPLE_SCORES
 from syncap.plan.step import Step, walk
 from syncap.progress import log
+from syncap.vlm.card import ADAPTER
 
 DEMO = "The configuration has no [dataset], so the synthetic demo runs."
 
@@ -50,5 +51,6 @@ def summarise(plan: Plan, wanted: list[Step]) -> None:
     print(f"Results: {plan.run}")
     if (plan.run / "report.html").exists():
         print(f"Report:  {plan.run / 'report.html'}")
-    if any((plan.run / "models" / name / WEIGHTS).exists() for name in plan.systems):
+    models = [plan.run / "models" / name for name in plan.systems]
+    if any((model / file).exists() for model in models for file in (WEIGHTS, ADAPTER)):
         print(f"Try it:  syncap caption VIDEO --model {shlex.quote(str(plan.run))}")

@@ -79,6 +79,7 @@ def survey(dataset: DatasetSettings | None, cache: Path, digests: DigestCache) -
             videos=(steps[0].path / "videos",),
             annotations=(steps[0].path / "captions.csv",),
             exemplars=(steps[0].path / "exemplars.txt",),
+            draws=2,  # A caption of `vlm` takes most of a second on a CPU.
         )
     videos = list_videos(dataset.videos)
     annotations = annotation_files(dataset.annotations)

@@ -13,6 +13,7 @@ from syncap.words.stopwords import STOP_WORDS
 
 REQUEST = "Describe the video in ten words or fewer."
 """It gets about twelve. Asked for a sentence, the model writes twenty, and guesses more."""
+_QUESTION = 'Does this sentence describe the video correctly? "{}" Answer yes or no.'
 
 # SmolVLM2's chat template. Its last token, the colon, is left to the captions.
 _OPENING, _CLOSING = "<|im_start|>User:", "<end_of_utterance>\nAssistant"
@@ -44,6 +45,13 @@ class Prompt:
             for picture in pictures.split(self._picture_tokens):
                 parts += [self._embedded(_BEFORE_PICTURE), picture, self._embedded(_AFTER_PICTURE)]
         return self.model.prefix(torch.cat([*parts, self._embedded(REQUEST + _CLOSING)]))
+
+    def verdicts(self, prefix: Tensor, captions: Sequence[str]) -> np.ndarray:
+        """(captions,): the log-odds of a yes, when asked if each describes the pictures."""
+        pictures = prefix[..., : -len(self._ids(REQUEST + _CLOSING)), :]
+        questions = [self._ids(f"{_QUESTION.format(text)}{_CLOSING}:") for text in captions]
+        logits = self.model.next_logits(pictures, questions)
+        return (logits[:, self.encode("Yes")[0]] - logits[:, self.encode("No")[0]]).cpu().numpy()
 
     def encode(self, sentence: str) -> list[int]:
         """A sentence's tokens, as the answer to the request."""

@@ -1,15 +1,18 @@
 """Choosing one caption among those that a search finished."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from models.vlm.decoding import Hypothesis
-from syncap.metrics.ted import tree_distances
-from syncap.syntax.parsers import Parser
-from syncap.syntax.tokens import tokenize
-from syncap.systems.interface import Exemplar
+from models.vlm.search import Hypothesis
+
+FINALISTS = 4
+"""How many candidates the base model is asked about."""
+
+# A logistic regression of "true and grammatical", fitted to model-labelled validation captions.
+_INTERCEPT, _PER_NAT, _PER_VERDICT = 3.06, 0.18, 0.83
+_USUAL_VERDICT = 0.57
 
 
 class Candidate(NamedTuple):
@@ -17,23 +20,28 @@ class Candidate(NamedTuple):
     hypothesis: Hypothesis
 
 
-def doubt(candidate: Candidate) -> float:
-    return float(np.maximum(0, -np.array(candidate.hypothesis.base) - 1.5).sum())
-
-
 def truest_in_form(
-    found: Sequence[Sequence[Candidate]],
-    exemplars: Sequence[Exemplar],
-    parser: Parser,
-    form_weight: float,
-) -> list[str]:
-    chosen = []
-    for candidates, exemplar in zip(found, exemplars, strict=True):
-        trees = parser.parse([tokenize(candidate.text) for candidate in candidates])
-        edits = tree_distances(list(map(str, trees)), [exemplar.tree] * len(trees))
-        chosen.append(candidates[np.argmin(form_weight * edits + [*map(doubt, candidates)])].text)
-    return chosen
+    candidates: Sequence[Candidate],
+    form_costs: np.ndarray,
+    verdicts: Callable[[Sequence[str]], np.ndarray],
+) -> str:
+    """The caption with the highest log-probability of being sound, less its `form_costs`.
+
+    `verdicts` gives the base model's log-odds that each of some captions describes the clip.
+    """
+    likelihoods = np.array([sum(candidate.hypothesis.base) for candidate in candidates])
+    scores = _log_soundness(likelihoods, _USUAL_VERDICT) - form_costs
+    distinct = {candidates[at].text: at for at in np.argsort(scores, kind="stable")}
+    finalists = sorted(distinct.values(), key=lambda at: -scores[at])[:FINALISTS]
+    texts = [candidates[at].text for at in finalists]
+    scores = _log_soundness(likelihoods[finalists], verdicts(texts)) - form_costs[finalists]
+    return texts[scores.argmax()]
 
 
-def most_typical(candidates: Sequence[Candidate]) -> str:
-    return max(candidates, key=lambda one: np.mean(one.hypothesis.adapted)).text
+def most_likely(candidates: Sequence[Candidate]) -> str:
+    """By a token's mean log-probability under the adapter, which favours no length."""
+    return max(candidates, key=lambda one: float(np.mean(one.hypothesis.adapted))).text
+
+
+def _log_soundness(likelihoods: np.ndarray, verdicts: np.ndarray | float) -> np.ndarray:
+    return -np.logaddexp(0, -(_INTERCEPT + _PER_NAT * likelihoods + _PER_VERDICT * verdicts))

@@ -65,11 +65,13 @@ class Search:
         affects="decoding",
     )
     form_weight: float = setting(
-        0.5,
-        "What a caption loses for each tree edit from its exemplar. Raise it for a closer form, "
-        "and lower it for fewer guesses.",
+        0.03,
+        "The balance of form and truth: what a caption loses for each tree edit from its exemplar. "
+        "At 0.15 it follows more closely and guesses more; at 5 it follows whatever that costs.",
         low=0,
         high=100,
         affects="decoding",
     )
-    beam: int = setting(4, "The beam's width.", low=1, high=32, affects="decoding")
+    beam: int = setting(
+        4, "The width of each of its two beams.", low=1, high=32, affects="decoding"
+    )

@@ -10,21 +10,21 @@ _TAGS = """$ CC CD DT EX FW IN JJ JJR JJS MD NN NNP NNPS NNS PDT POS PRP PRP$ RB
     UH VB VBD VBG VBN VBP VBZ WDT WP WP$ WRB""".split()  # noqa: SIM905
 _PHRASES = """ADJP ADVP CONJP FRAG NP PP PRN PRT QP RRC S SBAR SBARQ SINV SQ UCP VP WHADVP WHNP
     WHPP""".split()  # noqa: SIM905
-_CLASSES = {
+_CLASSES: dict[str, tuple[str, ...]] = {
     "noun": ("NN", "NNS", "NNP", "NNPS"),
     "determiner": ("DT", "CD", "PRP$"),
     "finite verb": ("VBZ", "VBP", "VBD"),
     "adjective": ("JJ", "JJR", "JJS"),
     "adverb": ("RB", "RBR", "RBS"),
-    "modifier": (),
 }
 _CLASS_OF = {tag: name for name, tags in _CLASSES.items() for tag in tags}
-_MODIFIERS = {*_CLASSES["noun"], *_CLASSES["adjective"], "VBG", "VBN"}
+_MODIFIERS = _CLASSES["modifier"] = (*_CLASSES["noun"], *_CLASSES["adjective"], "VBG", "VBN")
+_WORD_CLASSES = [*_CLASSES, *(tag for tag in _TAGS if tag not in _CLASS_OF)]
 _MOST_COUNTED = 16
 
 _COLUMNS = {
     "tag": _TAGS,
-    "class": [*_CLASSES, *(tag for tag in _TAGS if tag not in _CLASS_OF)],
+    "class": _WORD_CLASSES,
     "opens outermost": _PHRASES,
     "opens innermost": _PHRASES,
     "closes outermost": _PHRASES,
@@ -36,6 +36,8 @@ _SYMBOLS = [None, *((column, value) for column, values in _COLUMNS.items() for v
 _NUMBERS = {symbol: number for number, symbol in enumerate(_SYMBOLS)}
 
 SYMBOLS = len(_SYMBOLS)
+TAGS_OF = [(), *(_CLASSES.get(name, (name,)) for name in (*_TAGS, *_WORD_CLASSES))]
+"""The tags that each of the first symbols allows: those of the columns `tag` and `class`."""
 
 
 def template(tree: Tree, loose: bool = False) -> np.ndarray:
@@ -61,6 +63,12 @@ def template(tree: Tree, loose: bool = False) -> np.ndarray:
         )
         rows.append([_NUMBERS.get(symbol, 0) for symbol in zip(_COLUMNS, values, strict=True)])
     return np.array(rows, np.int64).reshape(-1, len(_COLUMNS))
+
+
+def wanted_tags(templates: np.ndarray) -> np.ndarray:
+    """(..., words, columns) → (..., words + 1): each word's place in `TAGS_OF`, and then 0."""
+    wanted = np.where(templates[..., 0], templates[..., 0], templates[..., 1])
+    return np.concatenate([wanted, np.zeros_like(wanted[..., :1])], -1)
 
 
 def no_template() -> np.ndarray:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from models.vlm.adapter import Steering, SyntaxAdapter
-from models.vlm.language import Cache
+from models.vlm.language import Cache, packed_mask
 from syncap.errors import SyncapError
 from syncap.progress import progress
 from syncap.storage.features import FeatureFile
@@ -24,6 +24,7 @@ from syncap.vlm.card import ADAPTER, Card
 from syncap.vlm.examples import WINDOW, Example, Pack, Style, one_pass, read_examples
 from syncap.vlm.prompt import Prompt
 from syncap.vlm.settings import AdapterTraining, VlmSettings
+from syncap.vlm.tag_guide import count_tags
 from syncap.vlm.templates import SYMBOLS, stacked
 
 _WARMUP_SHARE = 0.03
@@ -72,6 +73,7 @@ def train_adapter(
     epochs = np.linspace(0, training.epochs, len(losses) + 1)[1:]
     log = {"epoch": epochs, "phase": ["likelihood"] * len(losses), "loss": losses}
     write_table(pa.table(log), out / "log.parquet")
+    count_tags(examples, prompt.lexicon, start, out)
     counts = Counter(example.style.name.lower() for example in examples)
     clips = {clip: key for clip, key in footage.items() if clip in seen}
     Card.of_training(settings, counts, clips, Card.read(start) if start else None).write(out)
@@ -108,8 +110,7 @@ def loss(
     prefixes = [prefix(pack[0].example.clip) for pack in packs]
     cache = Cache.of(prefixes)
     cached = cache.mask(prefixes)
-    own = (owners[:, :, None] == owners[:, None]).tril()
-    sees = torch.cat([cached[:, None].expand(-1, longest, -1), own], 2)
+    sees = packed_mask(cached, owners)
     real = targets != _NO_TARGET
     steering = Steering(adapter, adapter.signals(templates, styles)[owners, words], real[..., None])
     positions = cached.sum(1, keepdim=True) + offsets

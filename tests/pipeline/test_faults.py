@@ -89,7 +89,8 @@ def test_minutes_that_a_spreadsheet_made_hours_are_named_as_the_cause(fresh):
     (fresh.folder / "captions.csv").write_text("video,caption,start\nclip0,a cat,01:23:00\n")
     status, printed = fresh.luigi("ExtractFrames")
     assert status != 0
-    assert "A spreadsheet makes that of a typed 1:23" in printed
+    assert "the time '01:23:00' is ambiguous" in printed
+    assert "spreadsheet" in printed
 
 
 def test_a_damaged_artifact_is_named_with_its_remedy(finished, unbroken):

@@ -7,11 +7,12 @@ import pytest
 import torch
 
 from models.vlm.adapter import SyntaxAdapter
-from models.vlm.decoding import beam_search, sample
+from models.vlm.decoding import sample
 from models.vlm.language import Cache
+from models.vlm.search import Templates, Weights, beam_search
 from syncap.syntax.trees import read_tree
 from syncap.vlm.examples import Example, Sentence, Style
-from syncap.vlm.templates import SYMBOLS, no_template, stacked, template
+from syncap.vlm.templates import SYMBOLS, TAGS_OF, no_template, stacked, template, wanted_tags
 from syncap.vlm.train import loss
 
 SHORT = template(read_tree("(ROOT (S (NP (DT a) (NN dog)) (VP (VBZ runs))))"))
@@ -20,13 +21,17 @@ LONG = template(
 )
 
 
-def search(tiny, prefixes, templates, **options):
-    symbols = torch.tensor(stacked(templates))
-    signals = tiny.adapter.signals(symbols, torch.zeros(len(symbols), dtype=torch.long))
-    lengths = torch.tensor([[len(one)] for one in templates])
-    options = {"beam": 3, "base_weight": 0.5, "repeat_penalty": 2.0} | options
-    model, lexicon = tiny.prompt.model, tiny.prompt.lexicon
-    return beam_search(model, tiny.adapter, lexicon, prefixes, signals[:, None], lengths, **options)
+def search(tiny, prefixes, forms, width=3, weights=Weights(0.5, 1, 100)):  # noqa: B008
+    symbols, prompt = stacked(forms), tiny.prompt
+    signals = tiny.adapter.signals(torch.tensor(symbols), torch.zeros(len(forms), dtype=torch.long))
+    shape = len(TAGS_OF), len(prompt.lexicon.barred)
+    fits = -torch.rand(shape, generator=torch.Generator().manual_seed(0))
+    fits[0] = 0
+    tags, lengths = torch.tensor(wanted_tags(symbols)), torch.tensor([len(one) for one in forms])
+    templates = Templates(signals[:, None], tags[:, None], fits, lengths)
+    return beam_search(
+        prompt.model, tiny.adapter, prompt.lexicon, prefixes, templates, [weights], width
+    )
 
 
 def sentence(tokens, form, clip=0):
@@ -64,6 +69,24 @@ def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
     torch.testing.assert_close(model.head(states), expected, atol=1e-4, rtol=1e-4)
 
 
+def test_packed_questions_get_the_logits_that_each_would_alone(tiny):
+    model, ids = tiny.prompt.model, torch.randint(10, 200, (12,))
+    logits = model.next_logits(
+        model.prefix(model.embedding[ids[:4]]), [ids[4:7].tolist(), ids[7:].tolist()]
+    )
+    for ours, whole in zip(logits, (ids[:7], torch.cat([ids[:4], ids[7:]])), strict=True):
+        expected = tiny.theirs(input_ids=whole[None]).logits[0, -1]
+        torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_skipping_ends_a_template_in_fewer_words(tiny):
+    def longest(skip):
+        (found,) = search(tiny, tiny.prefixes[:1], [LONG], weights=Weights(0.5, 1, skip))
+        return max(tiny.prompt.lexicon.starts_word[one.tokens].sum() for one in found)
+
+    assert longest(skip=-20) < len(LONG) <= longest(skip=100)
+
+
 def test_packing_and_padding_change_no_loss(tiny):
     texts = {"A dog runs.": SHORT, "An old man in the park.": LONG, "A man.": no_template()}
     first, second, third = (
@@ -95,7 +118,7 @@ def test_a_search_is_not_swayed_by_its_batch(tiny):
 
 def test_captions_hold_no_barred_token_and_no_stutter_and_end_near_their_length(tiny):
     lexicon = tiny.prompt.lexicon
-    for found in search(tiny, tiny.prefixes, [LONG] * 3, beam=6):
+    for found in search(tiny, tiny.prefixes, [LONG] * 3, width=6):
         for tokens, _, _ in found:
             assert tokens.index(lexicon.stop) == len(tokens) - 1
             assert not lexicon.barred[tokens].any()
@@ -106,7 +129,7 @@ def test_captions_hold_no_barred_token_and_no_stutter_and_end_near_their_length(
 
 def test_a_row_that_starts_again_forgets_its_last_sentence(tiny):
     model, lexicon = tiny.prompt.model, tiny.prompt.lexicon
-    (found,) = search(tiny, tiny.prefixes[:1], [no_template()], beam=1, base_weight=1e6)
+    (found,) = search(tiny, tiny.prefixes[:1], [no_template()], width=1, weights=Weights(1e6))
     greedy = found[-1].tokens
     length = greedy.index(greedy[2]) + 1
     ending_early = replace(lexicon, stop=greedy[2])
