@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import product
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -39,12 +40,21 @@ _SOURCES: dict[type, dict[str, list[str]]] = {
 """Each part of one of our weights' names, as the checkpoint spells it. Several are stacked."""
 
 
-def load_frozen(network: nn.Module, read: Callable[[str], Tensor]) -> None:
-    """Give `network`, which may be on the meta device, the tensors that `read` finds by name."""
-    sources, weights = _SOURCES[type(network)], {}
-    for name in network.state_dict():
+def load_frozen(
+    network: nn.Module, read: Callable[[str], Tensor], dtype: torch.dtype, device: str
+) -> None:
+    """Give `network` the tensors that `read` finds by name."""
+    sources, shapes = _SOURCES[type(network)], network.state_dict()
+    sizes = [weight.numel() for weight in shapes.values()]
+    # numpy asks for huge pages. With torch's own memory, loading is mostly page faults.
+    block = torch.from_numpy(np.empty(sum(sizes) * dtype.itemsize, np.uint8)).view(dtype)
+    weights = {}
+    for (name, unfilled), room in zip(shapes.items(), block.split(sizes), strict=True):
         spellings = product(*(sources.get(part, [part]) for part in name.split(".")))
         parts = [read(".".join(spelling)) for spelling in spellings]
-        weights[name] = torch.cat(parts) if len(parts) > 1 else parts[0]
+        weight = room.view_as(unfilled)
+        for rows, part in zip(weight.split([len(part) for part in parts]), parts, strict=True):
+            rows.copy_(part)
+        weights[name] = weight.to(device)
     network.load_state_dict(weights, assign=True)
     network.requires_grad_(False)

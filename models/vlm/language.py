@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from models.vlm.adapter import Steering
+from models.vlm.linear import Linear
 
 
 @dataclass
@@ -67,7 +68,7 @@ class LanguageModel(nn.Module):
             _Layer(config, number) for number in range(config["num_hidden_layers"])
         )
         self.norm = nn.RMSNorm(width, config["rms_norm_eps"])
-        self.head = nn.Linear(width, config["vocab_size"], bias=False)
+        self.head = Linear(width, config["vocab_size"], bias=False)
 
     def prefix(self, embedded: Tensor) -> Tensor:
         """(tokens, width) → keys and values, (layers, 2, key heads, tokens, head width)."""
@@ -119,11 +120,11 @@ class _Layer(nn.Module):
         width, inner = config["hidden_size"], config["intermediate_size"]
         self.heads, self.key_heads = config["num_attention_heads"], config["num_key_value_heads"]
         self.attention_norm = nn.RMSNorm(width, config["rms_norm_eps"])
-        self.qkv = nn.Linear(width, width + 2 * self.key_heads * config["head_dim"], bias=False)
-        self.out = nn.Linear(width, width, bias=False)
+        self.qkv = Linear(width, width + 2 * self.key_heads * config["head_dim"], bias=False)
+        self.out = Linear(width, width, bias=False)
         self.mlp_norm = nn.RMSNorm(width, config["rms_norm_eps"])
-        self.gate_up = nn.Linear(width, 2 * inner, bias=False)
-        self.down = nn.Linear(inner, width, bias=False)
+        self.gate_up = Linear(width, 2 * inner, bias=False)
+        self.down = Linear(inner, width, bias=False)
 
     def forward(
         self,

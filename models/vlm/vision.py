@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from models.vlm.linear import Linear
+
 _NORM_EPS = 1e-6
 
 
@@ -27,7 +29,7 @@ class VisionEncoder(nn.Module):
         )
         self.norm = nn.LayerNorm(width, _NORM_EPS)
         text_width = config["text_config"]["hidden_size"]
-        self.projection = nn.Linear(width * self.scale**2, text_width, bias=False)
+        self.projection = Linear(width * self.scale**2, text_width, bias=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """(pictures, size, size, 3) uint8 → (pictures, tokens, width)."""
@@ -46,11 +48,11 @@ class _Layer(nn.Module):
         super().__init__()
         self.heads = heads
         self.attention_norm = nn.LayerNorm(width, _NORM_EPS)
-        self.qkv = nn.Linear(width, 3 * width)
-        self.out = nn.Linear(width, width)
+        self.qkv = Linear(width, 3 * width)
+        self.out = Linear(width, width)
         self.mlp_norm = nn.LayerNorm(width, _NORM_EPS)
-        self.up = nn.Linear(width, inner)
-        self.down = nn.Linear(inner, width)
+        self.up = Linear(width, inner)
+        self.down = Linear(inner, width)
 
     def forward(self, hidden: Tensor) -> Tensor:
         qkv = self.qkv(self.attention_norm(hidden)).unflatten(-1, (3, self.heads, -1))

@@ -45,12 +45,14 @@ class BaseModel:
             raise _unusable(self.folder / TOKENIZER) from error
 
     def _load[Network: nn.Module](self, kind: type[Network], config: dict[str, Any]) -> Network:
+        def read(name: str) -> torch.Tensor:
+            # One lasting map of the file would keep its float32 weights in memory beside ours.
+            with safe_open(self.folder / WEIGHTS, "pt") as file:
+                return file.get_tensor(name)
+
         try:
-            with torch.device("meta"):
-                network = kind(config)
-            # Mapping the file would keep its float32 weights in memory beside ours.
-            with safe_open(self.folder / WEIGHTS, "pt", backend="pread") as file:
-                load_frozen(network, lambda name: file.get_tensor(name).to(self.device, self.dtype))
+            network = kind(config)
+            load_frozen(network, read, self.dtype, self.device)
         except (SafetensorError, KeyError) as error:
             raise _unusable(self.folder / WEIGHTS) from error
         return network
