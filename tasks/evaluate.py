@@ -18,10 +18,10 @@ class Generate(Stage):
             streams=self.streams(),
             footage=self.request.plan.survey.footage,
             split="test",
-            system=self.step.arguments["system"],
             device=self.device,
             work=work,
             out=out,
+            **self.step.arguments,
         )
 
 

@@ -65,7 +65,7 @@ def sample(
 
     A row that ends a sentence starts another at once, so that none stands idle.
     """
-    steps = tokens // rows
+    steps = -(-tokens // rows)
     state = Rows(model, prefixes, rows, steps)
     cached = state.sees.shape[2]
     last = torch.full((len(prefixes), rows), lexicon.opener, device=state.sees.device)

@@ -43,6 +43,8 @@ class Templates(NamedTuple):
     """(rows, tokens): the log-probability that a token has a tag."""
     lengths: Tensor
     """(groups,): the words, or 0 for a plain caption. The longest should come first."""
+    least_likelihoods: Tensor
+    """(groups,): once a caption has ended, hypotheses less likely than this are given up."""
 
 
 class Hypothesis(NamedTuple):
@@ -128,15 +130,17 @@ def beam_search(
 
         totals = scores[..., None, None] + gains
         scores, best = totals.view(groups, len(weights), -1).topk(width)
-        parents, choice, skipped = torch.unravel_index(best.flatten(1), (width, *gains.shape[2:]))
-        parents = parents + beam * width
-        chosen = choices[group, parents, choice]
+        choice, skipped = best.flatten(1) // len(skips), best.flatten(1) % len(skips)
+        parents = beam * width + choice // (2 * width)
+        chosen = choices[group, parents, choice % (2 * width)]
         chances = torch.stack([adapted[group, parents, chosen], base[group, parents, chosen]], 2)
         history = torch.cat([history[group, parents], chances[:, :, None]], 2)
         tokens = torch.cat([tokens[group, parents], chosen[..., None]], 2)
         places = places[group, parents] + lexicon.starts_word[chosen] + skipped
         state.sees = state.sees[group, torch.cat([parents, parents + rows][:readers], 1)]
-        scores = scores.flatten(1).masked_fill((places > most) | last, -torch.inf)
+        has_caption = torch.tensor([bool(own) for own in found], device=device)[group]
+        hopeless = has_caption & (history[..., 1].sum(2) < templates.least_likelihoods[group])
+        scores = scores.flatten(1).masked_fill((places > most) | last | hopeless, -torch.inf)
     return found
 
 

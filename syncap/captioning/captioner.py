@@ -45,7 +45,7 @@ class Result(NamedTuple):
 
 
 class Captioner:
-    """A system with its weights and feature extractors. It writes what the pipeline would write."""
+    """A system with its weights and feature extractors."""
 
     def __init__(self, system: BaseSystem, folder: Path, recipe: Recipe, device: str) -> None:
         self._system, self._syntax, self._device = system, recipe.syntax, device
@@ -65,7 +65,7 @@ class Captioner:
     ) -> Self:
         """Load the shipped `vlm`, a model folder, or the best exemplar system of a run's folder.
 
-        `base_model` and `form_weight` are `[vlm] model` and `[system.vlm] form_weight`.
+        `base_model` is a folder with a copy of vlm's, and `form_weight` is as in `[system.vlm]`.
         `frames` says how imported features were made: a timm model's name, or all the settings.
         `code`, as `path/to/file.py:Class`, is the class of a system that is not part of syncap.
         """
@@ -77,11 +77,11 @@ class Captioner:
                 f"holds {described.base}. Leave them out."
             )
         if recipe.vlm and base_model:
-            recipe = replace(
-                recipe, vlm=replace(recipe.vlm, model=str(Path(base_model).expanduser()))
-            )
+            if not (copy := Path(base_model).expanduser()).is_dir():
+                raise SyncapError(f"The base model's folder {base_model} does not exist.")
+            recipe = replace(recipe, vlm=replace(recipe.vlm, model=str(copy)))
         if form_weight is not None:
-            system = updated(system, {"form_weight": form_weight}, "The option")
+            system = updated(system, {"form_weight": form_weight}, "Captioner or --form-weight:")
         if frames and system.trained and "frames" in system.reads():
             if isinstance(frames, str):
                 count = training_facts(described.folder)["streams"]["frames"][0]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from syncap.storage.tables import write_table
 from syncap.systems.interface import BaseSystem, Exemplar
 from syncap.training.data import read_sentences
 from syncap.training.streams import ClipFeatures
+from syncap.vlm.settings import VlmSettings
 
 
 def derangement(clips: Sequence[str]) -> dict[str, str]:
@@ -33,10 +35,12 @@ def generate(
     work: Path,
     out: Path,
     system: BaseSystem | None = None,
+    vlm: VlmSettings | None = None,
     footage: Mapping[str, str] | None = None,
 ) -> None:
     """Write outputs.parquet. A user's own system must be given as `system`.
 
+    `vlm` says where the base model lies now, which may not be where the folder's recipe says.
     `footage` has each clip id's key. The clips that the model has learnt from are left out.
     """
     described = describe(model)
@@ -59,7 +63,7 @@ def generate(
         log.warning(
             "%s has learnt from %s %s clips: they are left out.", described.name, len(seen), split
         )
-    writer = system.load(model, described.recipe, device)
+    writer = system.load(model, replace(described.recipe, vlm=vlm or described.recipe.vlm), device)
     clips, texts = draws["clip_id"].to_pylist(), draws["text"].to_pylist()
     row_of = {text: row for row, text in enumerate(texts)}
     stand_in = derangement(clips)

@@ -36,6 +36,9 @@ def run(args: argparse.Namespace) -> int:
             raise SyncapError(f"{args.like_file} is empty. Write an exemplar on each line.")
         likes = [*likes, *filter(None, map(str.strip, lines))]
 
+    if not any(video.expanduser().exists() for video in args.videos):  # Before any download.
+        raise SyncapError(f"Can't caption {args.videos[0]}: there is no such file or folder.")
+
     from syncap.captioning.captioner import Captioner
 
     captioner = Captioner.load(

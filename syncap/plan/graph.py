@@ -130,7 +130,7 @@ class Plan:
             self.cache,
             "PackageModel",
             name,
-            {"name": name, **_own(named.system.identity())},
+            {"name": name, **_own(named.system.identity()), **streams.base_model_identity(reads)},
             {"parser": self.captions.family},
             {"trained": trained, **streams.learnt(reads)} if trained else {},
             arguments={"system": named.system, "recipe": streams.recipe(reads)},
@@ -144,7 +144,7 @@ class Plan:
                 *(self.captions.parts if named.system.reads_trees() else ()),
                 *streams.base_model(named),
             ),
-            arguments={"system": named.system},
+            arguments={"system": named.system, "vlm": streams.settings.vlm},
         )
         evaluate = self._evaluate(name, generate, streams.signature(reads))
         return SystemSteps(model, generate, evaluate.inputs["outputs"], evaluate)

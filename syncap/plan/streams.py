@@ -25,6 +25,8 @@ TRAINING, TEST = ("train", "val"), ("test",)
 
 def with_recipe(settings: Settings, recipe: Recipe) -> Settings:
     made = {name: getattr(recipe, name) for name in ("frames", "flow", "objects", "vlm")}
+    if recipe.vlm and "model" in settings.typed.get("vlm", {}):  # The card checks any copy.
+        made["vlm"] = replace(recipe.vlm, model=settings.vlm.model)
     return replace(settings, **{name: section for name, section in made.items() if section})
 
 
@@ -56,6 +58,10 @@ class Streams:
 
     def all(self, streams: tuple[str, ...], splits: tuple[str, ...]) -> dict[str, Step]:
         return {stream: self.find(stream, splits) for stream in streams}
+
+    def base_model_identity(self, reads: tuple[str, ...]) -> dict[str, Any]:
+        """`[vlm]`, which a model folder records and no input of the shipped adapter holds."""
+        return self._identity("vlm") if IMAGE_TOKENS in reads else {}
 
     def base_model(self, named: NamedSystem) -> tuple[Fetchable, ...]:
         """For a system with an adapter, the base model: checked against the card, if it has one."""

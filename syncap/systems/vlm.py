@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from syncap.captioning.folder import require_intact
 from syncap.captioning.recipe import Recipe
 from syncap.systems.interface import BaseSystem, Writer
 from syncap.vlm.card import Card
@@ -31,6 +32,7 @@ class Vlm(Search, BaseSystem):
     def load(self, folder: Path, recipe: Recipe, device: str) -> Writer:
         from syncap.vlm.writer import Style, VlmWriter
 
+        require_intact(folder)
         style = Style.PEOPLE if self.trained else Style.MODEL
         return VlmWriter(folder, recipe.vlm or VlmSettings(), recipe.syntax, self, style, device)
 

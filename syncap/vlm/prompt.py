@@ -72,8 +72,9 @@ class Prompt:
         numbers: dict[str, int] = {}
 
         def stem(piece: str) -> int:
-            word = piece[1:].lower()
-            if not piece.startswith("Ġ") or len(word) < 3 or word in STOP_WORDS:
+            word = piece.removeprefix("Ġ").lower()
+            # A long piece with no space before it is most often a word after a hyphen.
+            if len(word) < (3 if piece.startswith("Ġ") else 5) or word in STOP_WORDS:
                 return 0
             return numbers.setdefault(_SUFFIX.sub("", word), len(numbers) + 1)
 

@@ -1,5 +1,6 @@
 """Choosing one caption among those that a search finished."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ FINALISTS = 4
 # A logistic regression of "true and grammatical", fitted to model-labelled validation captions.
 _INTERCEPT, _PER_NAT, _PER_VERDICT = 3.06, 0.18, 0.83
 _USUAL_VERDICT = 0.57
+_SAFE_COST, _EDITS_A_WORD = 0.25, 1.3
 
 
 class Candidate(NamedTuple):
@@ -36,6 +38,13 @@ def truest_in_form(
     texts = [candidates[at].text for at in finalists]
     scores = _log_soundness(likelihoods[finalists], verdicts(texts)) - form_costs[finalists]
     return texts[scores.argmax()]
+
+
+def least_likelihood(form_weight: float, words: int) -> float:
+    """Below about this, a caption in perfect form loses to a safe, short one in no form."""
+    cost = _SAFE_COST + form_weight * _EDITS_A_WORD * words
+    log_odds = -cost - math.log1p(-math.exp(-cost))
+    return (log_odds - _INTERCEPT - _PER_VERDICT * _USUAL_VERDICT) / _PER_NAT
 
 
 def most_likely(candidates: Sequence[Candidate]) -> str:

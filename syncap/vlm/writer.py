@@ -25,7 +25,7 @@ from syncap.vlm.base_model import BaseModel
 from syncap.vlm.card import ADAPTER, AdaptedBase
 from syncap.vlm.examples import Style
 from syncap.vlm.prompt import Prompt
-from syncap.vlm.rerank import Candidate, most_likely, truest_in_form
+from syncap.vlm.rerank import Candidate, least_likelihood, most_likely, truest_in_form
 from syncap.vlm.settings import STREAM, Search, VlmSettings
 from syncap.vlm.tag_guide import tag_fits
 from syncap.vlm.templates import SYMBOLS, no_template, stacked, template, wanted_tags
@@ -123,12 +123,16 @@ class VlmWriter:
             on_device(wanted_tags(symbols)).unflatten(0, (len(jobs), -1)),
             self._fits,
             on_device([job.words for job in jobs]),
+            on_device([self._least_likelihood(job) for job in jobs]),
         )
         prefixes, width = [job.prefix for job in jobs], self._search.beam
         found = beam_search(
             prompt.model, self._adapter, prompt.lexicon, prefixes, templates, weights, width
         )
         return [[Candidate(prompt.decode(one.tokens), one) for one in group] for group in found]
+
+    def _least_likelihood(self, job: _Job) -> float:
+        return least_likelihood(self._search.form_weight, job.words) if job.exemplar else -math.inf
 
     def _chosen(self, job: _Job, candidates: list[Candidate]) -> str:
         if not job.exemplar:

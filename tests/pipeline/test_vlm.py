@@ -115,6 +115,21 @@ def test_image_tokens_of_the_test_clips_are_made_apart(tuned):
     assert sizes == {10, 3}
 
 
+def test_a_run_follows_its_base_model_to_another_folder(project):
+    (project.folder / "base").rename(project.folder / "moved")
+    project.edit("model = base\n", "model = moved\n")
+    project.edit("beam = 2", "beam = 1")
+    assert "TrainAdapter" not in project.build()
+    assert outputs(project, "plain")
+
+
+def test_a_damaged_adapter_is_named(project):
+    path = project.run / "models" / "plain" / ADAPTER
+    path.write_bytes(path.read_bytes()[:-100] + b"\1" * 100)
+    with pytest.raises(SyncapError, match=f"{ADAPTER} is damaged"):
+        Captioner.load(path.parent)
+
+
 def test_another_base_model_is_refused_before_any_work(project):
     project.edit("vlm_tuned, plain", "vlm")
     with pytest.raises(SystemExit, match="is not the adapter's base model"):

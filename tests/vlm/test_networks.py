@@ -15,20 +15,23 @@ from syncap.vlm.examples import Example, Sentence, Style
 from syncap.vlm.templates import SYMBOLS, TAGS_OF, no_template, stacked, template, wanted_tags
 from syncap.vlm.train import loss
 
+STRICT = Weights(base=0.5, tags=1, skip=100)
 SHORT = template(read_tree("(ROOT (S (NP (DT a) (NN dog)) (VP (VBZ runs))))"))
 LONG = template(
     read_tree("(ROOT (NP (NP (DT an) (JJ old) (NN man)) (PP (IN in) (NP (DT the) (NN park)))))")
 )
 
 
-def search(tiny, prefixes, forms, width=3, weights=Weights(0.5, 1, 100)):  # noqa: B008
+def search(tiny, prefixes, forms, width=3, least=-1e9, weights=STRICT):
     symbols, prompt = stacked(forms), tiny.prompt
     signals = tiny.adapter.signals(torch.tensor(symbols), torch.zeros(len(forms), dtype=torch.long))
     shape = len(TAGS_OF), len(prompt.lexicon.barred)
     fits = -torch.rand(shape, generator=torch.Generator().manual_seed(0))
     fits[0] = 0
     tags, lengths = torch.tensor(wanted_tags(symbols)), torch.tensor([len(one) for one in forms])
-    templates = Templates(signals[:, None], tags[:, None], fits, lengths)
+    templates = Templates(
+        signals[:, None], tags[:, None], fits, lengths, torch.full((len(forms),), least)
+    )
     return beam_search(
         prompt.model, tiny.adapter, prompt.lexicon, prefixes, templates, [weights], width
     )
@@ -85,6 +88,12 @@ def test_skipping_ends_a_template_in_fewer_words(tiny):
         return max(tiny.prompt.lexicon.starts_word[one.tokens].sum() for one in found)
 
     assert longest(skip=-20) < len(LONG) <= longest(skip=100)
+
+
+def test_an_unlikely_search_is_given_up_only_once_it_has_a_caption(tiny):
+    (whole,), (cut,) = (search(tiny, tiny.prefixes[:1], [LONG], least=low) for low in (-1e9, 0.0))
+    assert 0 < len(cut) < len(whole)
+    assert cut == whole[: len(cut)]
 
 
 def test_packing_and_padding_change_no_loss(tiny):
