@@ -44,6 +44,8 @@ beam = 4
 [system.gfn]
 width = 32
 dropout = 0
+epochs = 40
+learning_rate = 0.01
 """
 
 

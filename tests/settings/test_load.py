@@ -89,7 +89,7 @@ def test_gfn_reads_motion_where_the_run_makes_it_unless_told_otherwise(load, oth
 def test_train_keys_reach_the_demos_systems(load):
     settings = load("[train]\nepochs = 1")
     assert settings.demo
-    assert {named.train.epochs for named in settings.systems.values()} == {1}
+    assert {named.train.epochs for named in settings.systems.values() if named.train} == {1}
 
 
 @pytest.mark.parametrize(
