@@ -82,7 +82,7 @@ def matrix_gflops(size: int = 3072) -> float:
     """This machine's limit: the best rate of a large fp32 matrix product, by MKL or oneDNN."""
     import torch
 
-    from models.linear import linear
+    from syncap.models.linear import linear
 
     matrix = torch.randn(size, size)
     seconds: list[float] = []

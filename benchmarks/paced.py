@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from models.interface import END, Batch, Network, Tensors
+from syncap.models.interface import END, Batch, Network, Tensors
 
 CAPTION_WORDS = 9
 """The mean length of MSR-VTT's captions."""

@@ -21,11 +21,11 @@ from torch import Tensor
 
 from benchmarks.harness import Case
 from benchmarks.paced import Paced
-from models import layers
-from models.interface import Batch, Sentences, Sizes, Spelling, Stream
-from models.search import greedy
 from syncap.captioning.model import GREEDY_ROWS
 from syncap.compute import mixed_precision
+from syncap.models import layers
+from syncap.models.interface import Batch, Sentences, Sizes, Spelling, Stream
+from syncap.models.search import greedy
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
 from syncap.systems.base import Needs

@@ -16,9 +16,9 @@ import torch
 from benchmarks.harness import Case
 from benchmarks.paced import Paced
 from benchmarks.workspace import workspace
-from models.interface import Network
 from syncap.captioning.folder import LEARNT
 from syncap.captioning.model import Exemplar, Model
+from syncap.models.interface import Network
 from syncap.plan.record import RunRecord
 from syncap.roles.crf import train_crf
 from syncap.settings.load import Settings

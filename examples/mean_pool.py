@@ -14,9 +14,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.interface import PAD, Batch, Network, Sizes, Tensors
-from models.layers import teacher_forcing
-from syncap.settings.fields import setting
+from syncap.models.interface import PAD, Batch, Network, Sizes, Tensors
+from syncap.models.layers import teacher_forcing
+from syncap.setting import setting
 from syncap.systems.base import System
 from syncap.words.vocabulary import Vocabulary
 

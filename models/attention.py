@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.interface import Tensors
-from models.layers import joined, part, real_steps, stack_rows
-from models.linear import Linear, linear, plain_inference
+from syncap.models.interface import Tensors
+from syncap.models.layers import joined, part, real_steps, stack_rows
+from syncap.models.linear import Linear, linear, plain_inference
 
 MASKED = -1e4
 """The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
@@ -74,7 +74,7 @@ class Attention(nn.Module):
         query = self.query(query)
         rows, steps = memory.bias.shape
         if len(query) == rows >= _KERNEL_ROWS and steps and plain_inference(query, memory.values):
-            from models.attention_kernel import summaries
+            from syncap.models.attention_kernel import summaries
 
             arrays = (x.detach().contiguous().numpy() for x in (query, *memory, self.score))
             return torch.from_numpy(summaries(*arrays, MASKED))

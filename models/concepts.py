@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.interface import UNKNOWN, Batch, Sizes, Tensors
-from models.layers import FeatureProjection, mean_over_steps
+from syncap.models.interface import UNKNOWN, Batch, Sizes, Tensors
+from syncap.models.layers import FeatureProjection, mean_over_steps
 
 
 class ConceptDetector(nn.Module):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from models.interface import Batch, Network, Tensors
-from models.layers import joined, part
+from syncap.models.interface import Batch, Network, Tensors
+from syncap.models.layers import joined, part
 
 
 class Ensemble(Network):

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.ensemble import Ensemble
-from models.interface import END, Batch, Stream, Tensors
-from models.layers import take
-from models.linear import linear
-from models.memory import ClipMemory
-from models.recurrent import RecurrentCaptioner
-from models.words import pretrained_embedding
+from syncap.models.ensemble import Ensemble
+from syncap.models.interface import END, Batch, Stream, Tensors
+from syncap.models.layers import take
+from syncap.models.linear import linear
+from syncap.models.memory import ClipMemory
+from syncap.models.recurrent import RecurrentCaptioner
+from syncap.models.words import pretrained_embedding
 
 _TOPIC_WORDS = 512
 _TOPIC_LENGTH = 8.0

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from models.attention import Attention, Memory
-from models.interface import UNKNOWN, Batch, Sentences, Sizes, Tensors
-from models.layers import FeatureProjection, sentence_loss, take, teacher_forcing, unroll
-from models.recurrent import RecurrentCaptioner
-from models.words import word_output
+from syncap.models.attention import Attention, Memory
+from syncap.models.interface import UNKNOWN, Batch, Sentences, Sizes, Tensors
+from syncap.models.layers import FeatureProjection, sentence_loss, take, teacher_forcing, unroll
+from syncap.models.recurrent import RecurrentCaptioner
+from syncap.models.words import word_output
 
 _CLASSES = {
     "verb": "VB VBD VBG VBN VBP VBZ",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.argmax import likeliest
+from syncap.models.argmax import likeliest
 
 PAD, START, END, UNKNOWN = range(4)
 """The first ids of every vocabulary: words, characters, tags and syntax tokens."""

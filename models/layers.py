@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.interface import END, PAD, START, Tensors
-from models.linear import ROW_UNIT, Linear
+from syncap.models.interface import END, PAD, START, Tensors
+from syncap.models.linear import ROW_UNIT, Linear
 
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.interface import Stream, Tensors
-from models.layers import mean_over_steps
+from syncap.models.interface import Stream, Tensors
+from syncap.models.layers import mean_over_steps
 
 _SHARPNESS = 2.0
 _RIDGE = 1.0

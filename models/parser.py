@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.parser_weights import MATRICES, NORM_EPSILON, REACH, WIDEST, Weights
+from syncap.models.parser_weights import MATRICES, NORM_EPSILON, REACH, WIDEST, Weights
 
 SPAN_WIDTH = 192
 _TRAINED = ("bias", "gain", "shift", "positions")

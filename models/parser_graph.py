@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from models.parser_weights import NORM_EPSILON, REACH, WIDEST, Weights
+from syncap.models.parser_weights import NORM_EPSILON, REACH, WIDEST, Weights
 
 _RUNTIME = "com.microsoft"
 _FUSED = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}

@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 from torch import Tensor, nn
 
-from models.interface import Batch, Network, Tensors
-from models.layers import sentence_loss, teacher_forcing, unroll
+from syncap.models.interface import Batch, Network, Tensors
+from syncap.models.layers import sentence_loss, teacher_forcing, unroll
 
 
 class RecurrentCaptioner(Network):

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from models.interface import Batch, Sizes, Tensors
-from models.layers import FeatureProjection, take, unroll
-from models.recurrent import RecurrentCaptioner
-from models.words import word_output
+from syncap.models.interface import Batch, Sizes, Tensors
+from syncap.models.layers import FeatureProjection, take, unroll
+from syncap.models.recurrent import RecurrentCaptioner
+from syncap.models.words import word_output
 
 _STATE = ("h1", "c1", "h2", "c2")
 

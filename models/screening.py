@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.argmax import BLOCK, likeliest
-from models.interface import forbid
-from models.linear import Linear, by_units
+from syncap.models.argmax import BLOCK, likeliest
+from syncap.models.interface import forbid
+from syncap.models.linear import Linear, by_units
 
 _ROWS = 128
 """Screened at once, so that their logits stay in the cache."""

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.interface import END, PAD, START, Batch, Network, Tensors, forbid
-from models.layers import take
-from models.linear import fixed_weights
+from syncap.models.interface import END, PAD, START, Batch, Network, Tensors, forbid
+from syncap.models.layers import take
+from syncap.models.linear import fixed_weights
 
 MAX_WORDS = 32
 

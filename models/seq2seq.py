@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from models.attention import Attention, Memory
-from models.interface import Batch, Sizes, Tensors
-from models.layers import FeatureProjection, mean_over_steps, take
-from models.recurrent import RecurrentCaptioner
-from models.words import word_output
+from syncap.models.attention import Attention, Memory
+from syncap.models.interface import Batch, Sizes, Tensors
+from syncap.models.layers import FeatureProjection, mean_over_steps, take
+from syncap.models.recurrent import RecurrentCaptioner
+from syncap.models.words import word_output
 
 
 class Seq2Seq(RecurrentCaptioner):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from models.interface import END, START, Batch, Tensors
+from syncap.models.interface import END, START, Batch, Tensors
 
 _REPEAT = 30.0
 """So high that a content word is repeated only when the vocabulary has run out."""

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from models.linear import Linear
+from syncap.models.linear import Linear
 
 
 def centred(vectors: Tensor) -> Tensor:

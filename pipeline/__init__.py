@@ -1,8 +1,8 @@
 """The front door: `luigi --module pipeline RunAll`, or any stage by its name."""
 
 from pipeline.defaults import configure_luigi
-from tasks.evaluate import Evaluate, EvaluatePeople, Generate, Report
-from tasks.extract import (
+from syncap.tasks.evaluate import Evaluate, EvaluatePeople, Generate, Report
+from syncap.tasks.extract import (
     EmbedTestClips,
     ExtractFlow,
     ExtractFrames,
@@ -10,11 +10,17 @@ from tasks.extract import (
     ExtractObjects,
     ImportFeatures,
 )
-from tasks.ingest import Ingest, RenderDemo
-from tasks.motion import ExtractMotion, MineRoles, PredictTriples, TrainCrf, TrainMotion
-from tasks.parse import ParseCaptions, ParseDescriptions, ParseExemplars, ParseOutputs, TrainParser
-from tasks.stage import Stage
-from tasks.train import (
+from syncap.tasks.ingest import Ingest, RenderDemo
+from syncap.tasks.motion import ExtractMotion, MineRoles, PredictTriples, TrainCrf, TrainMotion
+from syncap.tasks.parse import (
+    ParseCaptions,
+    ParseDescriptions,
+    ParseExemplars,
+    ParseOutputs,
+    TrainParser,
+)
+from syncap.tasks.stage import Stage
+from syncap.tasks.train import (
     BuildVocabulary,
     DescribeClips,
     ImportModel,

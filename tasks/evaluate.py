@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from syncap.plan.publish import record
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class Generate(Stage):

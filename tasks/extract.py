@@ -6,7 +6,7 @@ from typing import Any
 
 from syncap.plan.losses import check_losses
 from syncap.plan.reuse import older_shards
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class _Extract(Stage):

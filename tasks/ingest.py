@@ -1,6 +1,6 @@
 """The stages that the plan makes itself, since every other fingerprint depends on them."""
 
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class RenderDemo(Stage):

@@ -6,7 +6,7 @@ from pathlib import Path
 from syncap.plan.artifacts import read_manifest
 from syncap.plan.reuse import unless_made
 from syncap.storage.digests import digest
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class MineRoles(Stage):

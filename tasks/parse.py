@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from syncap.plan.reuse import parsed_before
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class _Parse(Stage):

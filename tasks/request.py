@@ -16,7 +16,7 @@ from syncap.plan.step import Step, walk
 from syncap.plan.summary import announce, summarise
 from syncap.progress import log
 from syncap.settings.load import load_settings
-from tasks import worker
+from syncap.tasks import worker
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from syncap.plan.artifacts import build
 from syncap.plan.step import Step
 from syncap.progress import duration, log
 from syncap.settings.makers import MAKERS
-from tasks import worker
-from tasks.request import Request, open_request
+from syncap.tasks import worker
+from syncap.tasks.request import Request, open_request
 
 
 class _Carried(luigi.Parameter):

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from tasks.stage import Stage
+from syncap.tasks.stage import Stage
 
 
 class BuildVocabulary(Stage):

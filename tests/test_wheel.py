@@ -5,7 +5,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("models", "pipeline", "syncap", "tasks")
+PACKAGES = ("pipeline", "syncap")
 
 
 def test_the_wheel_holds_every_file_of_the_packages(tmp_path):

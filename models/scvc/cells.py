@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.attention import Attention, Memory
-from models.interface import Tensors
-from models.layers import unroll
-from models.linear import Linear
+from syncap.models.attention import Attention, Memory
+from syncap.models.interface import Tensors
+from syncap.models.layers import unroll
+from syncap.models.linear import Linear
 
 
 def cln(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:

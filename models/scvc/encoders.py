@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.interface import Sentences, Sizes, Spelling, Stream
-from models.layers import FeatureProjection, mean_over_steps, run_lstm, stack_rows
+from syncap.models.interface import Sentences, Sizes, Spelling, Stream
+from syncap.models.layers import FeatureProjection, mean_over_steps, run_lstm, stack_rows
 
 
 def standardised(states: Tensor) -> Tensor:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.attention import Memory, padding_bias
-from models.interface import START, Batch, Network, Sizes, Stream, Tensors
-from models.layers import (
+from syncap.models.attention import Memory, padding_bias
+from syncap.models.interface import START, Batch, Network, Sizes, Stream, Tensors
+from syncap.models.layers import (
     joined,
     longest_first,
     part,
@@ -18,12 +18,12 @@ from models.layers import (
     take,
     teacher_forcing,
 )
-from models.linear import fixed_weights
-from models.screening import likeliest_words
-from models.scvc.cells import ConditionedLayer
-from models.scvc.encoders import SentenceEncoder, SyntaxEncoder, VideoEncoder
-from models.scvc.syntax_decoder import SyntaxDecoder
-from models.words import centred, word_layers
+from syncap.models.linear import fixed_weights
+from syncap.models.screening import likeliest_words
+from syncap.models.scvc.cells import ConditionedLayer
+from syncap.models.scvc.encoders import SentenceEncoder, SyntaxEncoder, VideoEncoder
+from syncap.models.scvc.syntax_decoder import SyntaxDecoder
+from syncap.models.words import centred, word_layers
 
 _CAPTION, _EXEMPLAR = range(2)
 

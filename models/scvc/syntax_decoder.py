@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from models.attention import padding_bias
-from models.interface import PAD, Stream
-from models.layers import run_lstm, sentence_loss, teacher_forcing
+from syncap.models.attention import padding_bias
+from syncap.models.interface import PAD, Stream
+from syncap.models.layers import run_lstm, sentence_loss, teacher_forcing
 
 
 class SyntaxDecoder(nn.Module):

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.vlm.language import LanguageModel
-from models.vlm.vision import VisionEncoder
+from syncap.models.vlm.language import LanguageModel
+from syncap.models.vlm.vision import VisionEncoder
 
 _SOURCES: dict[type, dict[str, list[str]]] = {
     VisionEncoder: {

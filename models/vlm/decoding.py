@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from models.vlm.adapter import Steering
-from models.vlm.language import Cache, LanguageModel
+from syncap.models.vlm.adapter import Steering
+from syncap.models.vlm.language import Cache, LanguageModel
 
 
 @dataclass(frozen=True)

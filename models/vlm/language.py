@@ -13,8 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.vlm.adapter import Steering
-from models.vlm.linear import Linear
+from syncap.models.vlm.adapter import Steering
+from syncap.models.vlm.linear import Linear
 
 
 @dataclass

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from models.vlm.adapter import Steering, SyntaxAdapter
-from models.vlm.decoding import Lexicon, Rows
-from models.vlm.language import LanguageModel
+from syncap.models.vlm.adapter import Steering, SyntaxAdapter
+from syncap.models.vlm.decoding import Lexicon, Rows
+from syncap.models.vlm.language import LanguageModel
 
 _PLAIN_WORDS = 16
 """About the most words of a caption with no template."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.vlm.linear import Linear
+from syncap.models.vlm.linear import Linear
 
 _NORM_EPS = 1e-6
 

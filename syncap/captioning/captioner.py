@@ -11,7 +11,7 @@ from syncap.captioning.folder import Description, describe, find_model, training
 from syncap.captioning.recipe import Recipe
 from syncap.corpora.videos import list_videos
 from syncap.errors import SyncapError
-from syncap.settings.fields import updated
+from syncap.setting import updated
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
 from syncap.syntax.parsers import load_parser

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.interface import Tensors
-from models.memory import summaries
+from syncap.models.interface import Tensors
+from syncap.models.memory import summaries
 from syncap.training.streams import ClipFeatures, stack
 
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.interface import Stream
-from models.memory import joined, summaries
 from syncap.captioning.clip_words import read_summaries, word_shares
+from syncap.models.interface import Stream
+from syncap.models.memory import joined, summaries
 from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData, references
 from syncap.training.streams import ClipFeatures

@@ -10,7 +10,7 @@ from typing import Any
 from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
 from syncap.progress import log
-from syncap.settings.fields import values_of
+from syncap.setting import values_of
 from syncap.storage.digests import file_digest
 from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
 from syncap.systems.interface import BaseSystem

@@ -11,13 +11,13 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from models.interface import UNKNOWN, Batch
-from models.search import Decoded, beam_search
-from models.tag_guide import TagGuide
 from syncap.captioning.concepts import Concepts
 from syncap.captioning.model import Exemplar, Model
 from syncap.captioning.word_pairs import WordPairs
 from syncap.metrics.ted import tree_distances
+from syncap.models.interface import UNKNOWN, Batch
+from syncap.models.search import Decoded, beam_search
+from syncap.models.tag_guide import TagGuide
 from syncap.words.lemmas import lemma
 from syncap.words.stopwords import STOP_WORDS
 from syncap.words.vocabulary import Vocabulary

@@ -10,11 +10,11 @@ import pyarrow as pa
 import torch
 from torch import nn
 
-from models.interface import Batch, Sizes
-from models.search import Decoded, beam_search, greedy
 from syncap.captioning.folder import LEARNT, WEIGHTS, require_intact, training_facts
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
+from syncap.models.interface import Batch, Sizes
+from syncap.models.search import Decoded, beam_search, greedy
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
 from syncap.syntax.settings import SyntaxSettings

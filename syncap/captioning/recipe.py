@@ -6,7 +6,7 @@ from typing import Any
 
 from syncap.motion.settings import FlowSettings
 from syncap.objects.settings import ObjectSettings
-from syncap.settings.fields import updated, values_of
+from syncap.setting import updated, values_of
 from syncap.syntax.settings import SyntaxSettings
 from syncap.video.settings import FrameSettings
 from syncap.vlm.settings import VlmSettings

@@ -8,8 +8,8 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from models.memory import ClipMemory
 from syncap.captioning.clip_words import read_summaries, word_shares
+from syncap.models.memory import ClipMemory
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors

@@ -8,7 +8,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from models.interface import END, START
+from syncap.models.interface import END, START
 from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData
 

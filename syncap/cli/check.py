@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from syncap.corpora.coverage import require_coverage, require_splits
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError, inert
-from syncap.settings.fields import updated
+from syncap.setting import updated
 
 if TYPE_CHECKING:
     from syncap.corpora.ingest import Corpus

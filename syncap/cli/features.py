@@ -6,7 +6,7 @@ from pathlib import Path
 from syncap.cli.options import add_device
 from syncap.corpora.videos import list_videos, without_suffix
 from syncap.errors import SyncapError
-from syncap.settings.fields import updated, values_of
+from syncap.setting import updated, values_of
 from syncap.video.clip import Clip
 from syncap.video.settings import FrameSettings
 

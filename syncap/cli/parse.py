@@ -5,7 +5,7 @@ import sys
 from itertools import batched
 from pathlib import Path
 
-from syncap.settings.fields import updated
+from syncap.setting import updated
 from syncap.storage.text import read_lines, read_stream, split_lines
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings

@@ -10,7 +10,7 @@ from syncap.cli.options import add_device
 from syncap.metrics.java import MeteorProgram
 from syncap.metrics.names import PEOPLE
 from syncap.metrics.settings import MetricSettings
-from syncap.settings.fields import updated
+from syncap.setting import updated
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
 

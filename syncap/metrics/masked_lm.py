@@ -11,8 +11,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
-from models.linear import linear
 from syncap.errors import SyncapError
+from syncap.models.linear import linear
 from syncap.pretrained import Part
 
 # Both families' weight names, rewritten in this order into one short scheme.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from syncap.metrics.java import MeteorProgram
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 _BERT = "google-bert/bert-base-uncased"
 _SIGLIP = "google/siglip2-base-patch16-224"

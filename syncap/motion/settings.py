@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.video.settings import timm_part
 
 

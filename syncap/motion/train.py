@@ -13,9 +13,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from models.tsn import FUSION, Normalisation, consensus, two_streams
 from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
+from syncap.models.tsn import FUSION, Normalisation, consensus, two_streams
 from syncap.motion.labels import Labels, read_labels, scored
 from syncap.motion.settings import MotionSettings
 from syncap.motion.snippets import FIELDS, SnippetFolder

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from models.tsn import Normalisation, Reading, consensus, two_streams
 from syncap.compute import resolve_device
+from syncap.models.tsn import Normalisation, Reading, consensus, two_streams
 from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
 from syncap.motion.views import View, centre_view, stacked, view_batches
 from syncap.storage.features import Arrays

@@ -20,7 +20,7 @@ def build_detr(folder: Path) -> nn.Module:
     from transformers import DetrForObjectDetection
     from transformers.utils import logging
 
-    from models.detectors import Detr
+    from syncap.models.detectors import Detr
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
@@ -47,7 +47,7 @@ def _faster_rcnn(file: Path, shape: tuple[int, int, int], device: str) -> Networ
     import torch
     from torchvision.models.detection import fasterrcnn_resnet50_fpn
 
-    from models.detectors import FasterRcnn
+    from syncap.models.detectors import FasterRcnn
 
     network = fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None)
     try:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from syncap.errors import SyncapError
 from syncap.pretrained import Part, derived_folder
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 DETR = "facebook/detr-resnet-50"
 

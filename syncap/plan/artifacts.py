@@ -16,8 +16,8 @@ from syncap.progress import log
 from syncap.storage.atomic import commit
 from syncap.storage.digest_cache import DigestCache
 from syncap.storage.digests import file_digest
+from syncap.storage.disk_space import needing_room
 from syncap.storage.provenance import made_by, read_stamp, stamp
-from syncap.storage.room import needing_room
 
 MANIFEST = "artifact.json"
 AFRESH = "afresh"

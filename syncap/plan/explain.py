@@ -4,7 +4,7 @@ from typing import Any
 
 from syncap.plan.artifacts import AFRESH, read_manifest, scratch
 from syncap.plan.step import Step
-from syncap.settings.fields import typed
+from syncap.setting import typed
 
 
 def reason(step: Step) -> str:

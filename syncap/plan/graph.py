@@ -12,7 +12,7 @@ from syncap.plan.judges import Judges
 from syncap.plan.step import Step, walk
 from syncap.plan.streams import TEST, TRAINING, Streams
 from syncap.plan.survey import Survey, survey
-from syncap.settings.fields import values_of
+from syncap.setting import values_of
 from syncap.settings.load import Settings
 from syncap.settings.systems import NamedSystem
 from syncap.storage.digest_cache import DigestCache

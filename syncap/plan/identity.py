@@ -7,7 +7,7 @@ from typing import Any
 
 from syncap.errors import SyncapError
 from syncap.plan.artifacts import files_in
-from syncap.settings.fields import values_of
+from syncap.setting import values_of
 from syncap.storage.digest_cache import DigestCache
 from syncap.storage.digests import digest
 

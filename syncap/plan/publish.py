@@ -19,8 +19,8 @@ from syncap.plan.record import PEOPLE_SCORES, RECORD, RunRecord
 from syncap.plan.step import Step, walk
 from syncap.storage.atomic import PARTIAL, atomic
 from syncap.storage.digests import digest
+from syncap.storage.disk_space import needing_room
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.storage.room import needing_room
 
 _REJECTS, _SCORES = "rejects.parquet", "scores.json"
 _NAMES = {

@@ -8,7 +8,7 @@ from syncap.plan.overview import StageState, overview
 from syncap.plan.record import RunRecord
 from syncap.report.scored import Scored
 from syncap.report.table import Cell, Number, Table
-from syncap.settings.fields import typed
+from syncap.setting import typed
 from syncap.storage.rejects import REJECTS
 from syncap.storage.tables import read_table
 

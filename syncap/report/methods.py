@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from syncap.report.scored import Scored
-from syncap.settings.fields import typed
+from syncap.setting import typed
 
 _FULL: dict[str, dict[str, Any]] = {
     "Scvc": {

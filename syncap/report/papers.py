@@ -10,7 +10,7 @@ from syncap.report.methods import departures, fairness, method, study
 from syncap.report.scored import Scored
 from syncap.report.scores import COCO, measured, qualities, score, seen_notes
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
-from syncap.settings.fields import typed
+from syncap.setting import typed
 
 _MAIN = ("ted", "cos", "log_ppl")
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from models.crf import TripleCrf
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
+from syncap.models.crf import TripleCrf
 from syncap.roles.evidence import Evidence, gather, unlearn_motions
 from syncap.roles.heads import Triple
 from syncap.roles.mine import ROLES, role_labels

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 
 @dataclass(frozen=True)

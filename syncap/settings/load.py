@@ -11,7 +11,7 @@ from syncap.metrics.settings import MetricSettings
 from syncap.motion.settings import FlowSettings, MotionSettings
 from syncap.objects.settings import ObjectSettings
 from syncap.roles.settings import RoleSettings
-from syncap.settings.fields import updated, values_of
+from syncap.setting import updated, values_of
 from syncap.settings.file import Sections, config_path, read_sections
 from syncap.settings.run import RunSettings
 from syncap.settings.systems import PREFIX, NamedSystem, resolve_system

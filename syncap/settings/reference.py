@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from syncap.settings.fields import typed, values_of
+from syncap.setting import typed, values_of
 from syncap.settings.load import SECTIONS
 from syncap.settings.run import Origin
 from syncap.systems.base import System

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from syncap.errors import SyncapError
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 
 def check_name(name: str, where: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from syncap.captioning.folder import describe
 from syncap.errors import SyncapError, suggest
-from syncap.settings.fields import updated, values_of
+from syncap.setting import updated, values_of
 from syncap.settings.file import Sections
 from syncap.settings.makers import makers_of
 from syncap.settings.run import Origin, check_name

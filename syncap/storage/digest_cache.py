@@ -11,7 +11,7 @@ from syncap.compute import thread_count
 from syncap.progress import progress
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import file_digest
-from syncap.storage.room import needing_room
+from syncap.storage.disk_space import needing_room
 
 _SAVE_EVERY = 2000
 

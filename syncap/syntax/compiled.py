@@ -8,10 +8,10 @@ import onnxruntime
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from models.parser_graph import build_graph, graph_inputs
-from models.parser_weights import Weights, merge
 from syncap.compute import thread_count
 from syncap.errors import SyncapError
+from syncap.models.parser_graph import build_graph, graph_inputs
+from syncap.models.parser_weights import Weights, merge
 from syncap.syntax.card import WEIGHTS, Card
 from syncap.syntax.compact import CompactParser
 from syncap.syntax.encoder import Encoder

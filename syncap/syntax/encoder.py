@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from models.parser_weights import Weights, stack_encoder
 from syncap.errors import SyncapError
+from syncap.models.parser_weights import Weights, stack_encoder
 from syncap.storage.digests import file_digest
 from syncap.syntax.card import ENCODER_FILES, MOST_PIECES
 

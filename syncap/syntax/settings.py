@@ -7,7 +7,7 @@ from typing import Literal
 
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.storage.digests import digest, file_digest
 from syncap.syntax.card import CARD, ENCODER_FILES, MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.stanza_models import StanzaModels, model_files

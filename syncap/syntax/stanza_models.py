@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from syncap.errors import SyncapError
+from syncap.storage.disk_space import needing_room
 from syncap.storage.legacy_checkpoints import convert_to_zip, is_legacy
-from syncap.storage.room import needing_room
 
 PROCESSORS = "tokenize,pos,constituency"
 

@@ -10,8 +10,8 @@ from safetensors.torch import load_file, save
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from models.parser import SpanParser
 from syncap.compute import mixed_precision, resolve_device
+from syncap.models.parser import SpanParser
 from syncap.progress import log, progress
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.syntax.accuracy import accuracy

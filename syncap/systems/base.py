@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from syncap.errors import SyncapError
-from syncap.settings.fields import setting, values_of
+from syncap.setting import setting, values_of
 from syncap.systems.interface import BaseSystem, Exemplar
 from syncap.systems.registry import SYSTEMS, code_identity, reference
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Batch, Sizes
     from syncap.captioning.model import Model
     from syncap.captioning.recipe import Recipe
+    from syncap.models.interface import Batch, Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -86,7 +86,7 @@ class System(BaseSystem):
         """Before training, store anything counted from the training split in `learnt`."""
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        """A new `models.interface.Network`. With a `decode` of its own it needs only `losses`."""
+        """A new `Network`. With a `decode` of its own it needs only `losses`."""
         raise SyncapError(f"{type(self).__name__} is trained, so it must define build().")
 
     def warmup_epochs(self) -> float:

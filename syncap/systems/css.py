@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.storage.provenance import read_json
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Sizes
+    from syncap.models.interface import Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -48,7 +48,7 @@ class Css(System):
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch
 
-        from models.lstm_pe import LstmPe
+        from syncap.models.lstm_pe import LstmPe
 
         labels = read_json(learnt / _LABELS)
         heads = [(label or "").partition(" ")[0] for label in labels]

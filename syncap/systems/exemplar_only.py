@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from syncap.systems.base import System
 
 if TYPE_CHECKING:
-    from models.interface import Batch
     from syncap.captioning.model import Exemplar, Model
+    from syncap.models.interface import Batch
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Batch, Sizes
     from syncap.captioning.model import Exemplar, Model
+    from syncap.models.interface import Batch, Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -61,8 +61,8 @@ class Fusion(System):
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch
 
-        from models import fusion
         from syncap.captioning.remembered import recall
+        from syncap.models import fusion
 
         memory, shares, dangling = recall(learnt, vocabulary.words)
         return fusion.Fusion(
@@ -77,8 +77,8 @@ class Fusion(System):
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
         """Of each row's beam, the caption with the highest expected CIDEr-D and likelihood."""
-        from models.search import Decoded, beam_search
         from syncap.captioning.consensus import consensus_of
+        from syncap.models.search import Decoded, beam_search
 
         if self.beam == 1:
             return super().decode(model, batch, exemplars)

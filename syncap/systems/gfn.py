@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from syncap.errors import SyncapError
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import Needs, System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Sizes
+    from syncap.models.interface import Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -50,7 +50,7 @@ class Gfn(System):
         return self.tag_epochs
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from models import gfn
+        from syncap.models import gfn
 
         classes = gfn.coarse_classes(vocabulary.tags.items)
         return gfn.Gfn(sizes, self.streams, classes, self.width, self.dropout, self.tag_epochs)

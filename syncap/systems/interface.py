@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from syncap.errors import SyncapError
-from syncap.settings.fields import values_of
+from syncap.setting import values_of
 from syncap.systems.registry import code_identity, reference, restore
 
 if TYPE_CHECKING:

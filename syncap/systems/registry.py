@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from syncap.errors import SyncapError, suggest
-from syncap.settings.fields import updated
+from syncap.setting import updated
 from syncap.storage.digests import digest, file_digest
 
 if TYPE_CHECKING:

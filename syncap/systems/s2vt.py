@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Sizes
+    from syncap.models.interface import Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -31,7 +31,7 @@ class S2vt(System):
         return self.streams
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from models import s2vt
-        from models.ensemble import Ensemble
+        from syncap.models import s2vt
+        from syncap.models.ensemble import Ensemble
 
         return Ensemble([s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams])

@@ -7,13 +7,13 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import Needs, System
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Sizes
+    from syncap.models.interface import Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -78,7 +78,7 @@ class Scvc(System):
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch
 
-        from models.scvc import network
+        from syncap.models.scvc import network
 
         design = {field.name: getattr(self, field.name) for field in fields(network.Design)}
         return network.Scvc(sizes, torch.tensor(vocabulary.vectors), network.Design(**design))

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import beam_setting
 from syncap.systems.scvc import Scvc
 
 if TYPE_CHECKING:
-    from models.interface import Batch
     from syncap.captioning.model import Exemplar, Model
+    from syncap.models.interface import Batch
 
 
 def _weight(default: float, text: str) -> float:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Sizes
+    from syncap.models.interface import Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -29,6 +29,6 @@ class Seq2Seq(System):
         return self.streams
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from models import seq2seq
+        from syncap.models import seq2seq
 
         return seq2seq.Seq2Seq(sizes, self.streams, self.width, self.dropout)

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.base import Needs, System
 from syncap.words.stopwords import STOP_WORDS, content_words
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from models.interface import Batch, Sizes
     from syncap.captioning.model import Exemplar, Model
+    from syncap.models.interface import Batch, Sizes
     from syncap.words.vocabulary import Vocabulary
 
 _CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
@@ -38,7 +38,7 @@ class Template(System):
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         import torch
 
-        from models.concepts import ConceptDetector
+        from syncap.models.concepts import ConceptDetector
 
         counts = torch.zeros(sizes.words)
         for pool in vocabulary.pools("caption_count").values():

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from models.interface import Batch
 from syncap.errors import SyncapError
+from syncap.models.interface import Batch
 from syncap.storage.tables import read_split
 from syncap.syntax.tokens import detokenize
 from syncap.systems.base import System

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils import _pytree as pytree
 
-from models.interface import PAD, Batch, Sentences, Spelling, Stream, Tensors
 from syncap.compute import mixed_precision
+from syncap.models.interface import PAD, Batch, Sentences, Spelling, Stream, Tensors
 
 _WORDS, _SYNTAX_TOKENS, _TYPES, _CHARACTERS = 8, 64, 1024, 24
 """Each kind of size is rounded up to a multiple of its number."""

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from models.interface import Tensors
 from syncap.captioning.model import load_weights
+from syncap.models.interface import Tensors
 from syncap.progress import log, progress
 from syncap.storage.digests import stable_number
 from syncap.storage.tensors import write_tensors

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from models.interface import PAD, Sentences, Spelling
+from syncap.models.interface import PAD, Sentences, Spelling
 from syncap.systems.base import Needs
 from syncap.words.vocabulary import Vocabulary
 

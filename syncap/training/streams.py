@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from models.interface import Stream
 from syncap.errors import SyncapError
+from syncap.models.interface import Stream
 from syncap.storage.features import Arrays, FeatureFile
 from syncap.training.sentences import to_device
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from models.interface import Tensors
 from syncap.captioning.folder import LEARNT, TRAINING, WEIGHTS
 from syncap.captioning.model import Model
 from syncap.errors import SyncapError
+from syncap.models.interface import Tensors
 from syncap.progress import log
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tables import write_table

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 INT8_RECIPE = 2
 """Raise it when int8 features change: they are then made again, and the exact ones are not."""

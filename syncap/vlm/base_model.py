@@ -9,11 +9,11 @@ from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 from torch import nn
 
-from models.vlm.checkpoint import load_frozen
-from models.vlm.language import LanguageModel
-from models.vlm.vision import VisionEncoder
 from syncap.compute import has_bfloat16, resolve_device
 from syncap.errors import SyncapError
+from syncap.models.vlm.checkpoint import load_frozen
+from syncap.models.vlm.language import LanguageModel
+from syncap.models.vlm.vision import VisionEncoder
 from syncap.vlm.settings import CONFIG, TOKENIZER, WEIGHTS, VlmSettings
 
 

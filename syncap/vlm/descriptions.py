@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from models.vlm.decoding import sample
+from syncap.models.vlm.decoding import sample
 from syncap.progress import progress
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import read_split, read_table, write_table

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.vlm.decoding import Lexicon
+from syncap.models.vlm.decoding import Lexicon
 from syncap.vlm.base_model import BaseModel
 from syncap.words.stopwords import STOP_WORDS
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.vlm.search import Hypothesis
+from syncap.models.vlm.search import Hypothesis
 
 FINALISTS = 4
 """How many candidates the base model is asked about."""

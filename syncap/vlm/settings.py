@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 STREAM = "image_tokens"
 CONFIG, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"

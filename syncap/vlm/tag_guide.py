@@ -9,7 +9,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
-from models.vlm.decoding import Lexicon
+from syncap.models.vlm.decoding import Lexicon
 from syncap.storage.tables import read_table, write_table
 from syncap.syntax.trees import read_tree
 from syncap.vlm.examples import Example

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.vlm.adapter import Steering, SyntaxAdapter
-from models.vlm.language import Cache, packed_mask
 from syncap.errors import SyncapError
+from syncap.models.vlm.adapter import Steering, SyntaxAdapter
+from syncap.models.vlm.language import Cache, packed_mask
 from syncap.progress import progress
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import read_split, read_table, write_table

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.vlm.adapter import SyntaxAdapter
-from models.vlm.search import Templates, Weights, beam_search, most_tokens
 from syncap.metrics.ted import tree_distances
+from syncap.models.vlm.adapter import SyntaxAdapter
+from syncap.models.vlm.search import Templates, Weights, beam_search, most_tokens
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
 from syncap.syntax.parsers import load_parser

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from syncap.pretrained import Part
-from syncap.settings.fields import setting
+from syncap.setting import setting
 
 
 @dataclass(frozen=True)

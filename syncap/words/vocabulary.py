@@ -18,7 +18,7 @@ from syncap.storage.tables import read_split, read_table, write_table
 from syncap.words.settings import WordSettings
 
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")
-"""In the order of the ids in `models.interface`."""
+"""In the order of the ids in `syncap.models.interface`."""
 _UNKNOWN = SPECIALS.index("<unknown>")
 _KINDS = ("words", "characters", "tags", "syntax")
 _POS_WORDS = pa.schema({"pos": "string", "word": "string", "count": "i8", "caption_count": "i8"})

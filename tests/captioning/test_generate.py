@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.interface import END
 from syncap.captioning import generate
 from syncap.captioning.folder import describe, find_model, package
 from syncap.captioning.model import Exemplar, Model
 from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
+from syncap.models.interface import END
 from syncap.storage.features import FeatureFile, FeatureWriter
 from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.exemplar_only import ExemplarOnly

@@ -3,12 +3,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.interface import START, UNKNOWN, Batch, Sentences
-from models.search import beam_search
-from models.seq2seq import Seq2Seq
-from models.tag_guide import TagGuide
 from syncap.captioning.concepts import Concepts, learn_concepts
 from syncap.captioning.folder import describe
+from syncap.models.interface import START, UNKNOWN, Batch, Sentences
+from syncap.models.search import beam_search
+from syncap.models.seq2seq import Seq2Seq
+from syncap.models.tag_guide import TagGuide
 from syncap.systems.scvc import Scvc
 from syncap.systems.scvc_guided import ScvcGuided
 from syncap.training.data import TrainingData, read_sentences

@@ -3,8 +3,8 @@
 import torch
 from torch.nn import functional as F
 
-from models.interface import UNKNOWN, Batch, Sentences, Sizes, Spelling, Stream
-from models.layers import real_steps
+from syncap.models.interface import UNKNOWN, Batch, Sentences, Sizes, Spelling, Stream
+from syncap.models.layers import real_steps
 
 SIZES = Sizes(
     words=14,

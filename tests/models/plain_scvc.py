@@ -5,7 +5,7 @@ It borrows a network's weights and none of its code.
 
 import torch
 
-from models.interface import END, PAD, START, UNKNOWN
+from syncap.models.interface import END, PAD, START, UNKNOWN
 
 
 def normalised(x):

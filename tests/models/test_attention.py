@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from models.attention import Attention
+from syncap.models.attention import Attention
 
 
 @pytest.mark.parametrize("scale", [0.01, 1, 30])

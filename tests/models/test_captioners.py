@@ -6,17 +6,17 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from models.concepts import ConceptDetector
-from models.ensemble import Ensemble
-from models.fusion import Fusion
-from models.gfn import Gfn, coarse_classes
-from models.interface import PAD, Stream
-from models.layers import teacher_forcing
-from models.lstm_pe import LstmPe
-from models.memory import ClipMemory, summaries
-from models.s2vt import S2vt
-from models.search import Decoded, greedy
-from models.seq2seq import Seq2Seq
+from syncap.models.concepts import ConceptDetector
+from syncap.models.ensemble import Ensemble
+from syncap.models.fusion import Fusion
+from syncap.models.gfn import Gfn, coarse_classes
+from syncap.models.interface import PAD, Stream
+from syncap.models.layers import teacher_forcing
+from syncap.models.lstm_pe import LstmPe
+from syncap.models.memory import ClipMemory, summaries
+from syncap.models.s2vt import S2vt
+from syncap.models.search import Decoded, greedy
+from syncap.models.seq2seq import Seq2Seq
 from tests.models import factories
 from tests.models.factories import fit, with_more_padding
 

@@ -2,7 +2,7 @@ import itertools
 
 import torch
 
-from models.crf import TripleCrf
+from syncap.models.crf import TripleCrf
 
 TRIPLES = torch.tensor(list(itertools.product(range(3), range(4), range(5))))
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from models.linear import Linear, fixed_weights
+from syncap.models.linear import Linear, fixed_weights
 
 
 @pytest.mark.parametrize("bias", [True, False])

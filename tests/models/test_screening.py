@@ -3,10 +3,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.argmax import likeliest
-from models.interface import END, PAD, START, UNKNOWN, forbid
-from models.linear import Linear, fixed_weights
-from models.screening import likeliest_words
+from syncap.models.argmax import likeliest
+from syncap.models.interface import END, PAD, START, UNKNOWN, forbid
+from syncap.models.linear import Linear, fixed_weights
+from syncap.models.screening import likeliest_words
 
 
 def both(output, hidden, may_end=True):

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from models import layers
-from models.interface import END, UNKNOWN, Batch, Sentences, Spelling, Stream
-from models.search import beam_search, greedy
+from syncap.models import layers
+from syncap.models.interface import END, UNKNOWN, Batch, Sentences, Spelling, Stream
+from syncap.models.search import beam_search, greedy
 from syncap.systems.scvc import Scvc
 from tests.models import plain_scvc
 from tests.models.factories import SIZES, fit, random_batch, with_more_padding

@@ -4,11 +4,11 @@ from dataclasses import replace
 import pytest
 import torch
 
-from models.argmax import likeliest
-from models.interface import END, PAD, START, UNKNOWN, forbid
-from models.layers import take, teacher_forcing
-from models.search import beam_search, greedy, sample
-from models.seq2seq import Seq2Seq
+from syncap.models.argmax import likeliest
+from syncap.models.interface import END, PAD, START, UNKNOWN, forbid
+from syncap.models.layers import take, teacher_forcing
+from syncap.models.search import beam_search, greedy, sample
+from syncap.models.seq2seq import Seq2Seq
 from tests.models.factories import SIZES, random_batch
 
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 import torch
 
-from models.tsn import Normalisation, consensus, two_streams
 from syncap.errors import SyncapError
+from syncap.models.tsn import Normalisation, consensus, two_streams
 from syncap.motion.extract import extract_motion
 from syncap.motion.labels import read_labels, scored
 from syncap.motion.settings import FlowSettings, MotionSettings

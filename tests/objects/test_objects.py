@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from models.detectors import roi_pool
 from syncap.errors import SyncapError
+from syncap.models.detectors import roi_pool
 from syncap.objects.canvas import CanvasSampler
 from syncap.objects.classes import CLASSES, ID_COUNT, IDS
 from syncap.objects.detectors import build_detr

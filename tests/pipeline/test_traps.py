@@ -10,7 +10,7 @@ from syncap.compute import thread_count
 from syncap.errors import SyncapError
 from syncap.plan.artifacts import build
 from syncap.plan.step import Step
-from tasks import worker
+from syncap.tasks import worker
 from tests.pipeline.project import CONFIG
 
 

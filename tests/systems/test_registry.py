@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from syncap.errors import SyncapError
-from syncap.settings.fields import setting
+from syncap.setting import setting
 from syncap.systems.registry import system_class
 from syncap.systems.seq2seq import Seq2Seq
 from tests.training.factories import EXAMPLE, mean_pool

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from models.interface import PAD, UNKNOWN
+from syncap.models.interface import PAD, UNKNOWN
 from syncap.storage.tables import read_table
 from syncap.systems.base import Needs
 from syncap.training.sentences import SentenceSet

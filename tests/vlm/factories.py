@@ -4,8 +4,8 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import SmolVLMConfig, SmolVLMForConditionalGeneration
 
-from models.vlm.adapter import SyntaxAdapter
 from syncap.demo.scenes import MOTIONS, SUBJECTS
+from syncap.models.vlm.adapter import SyntaxAdapter
 from syncap.vlm.templates import SYMBOLS
 
 _SPECIAL = ["<|im_start|>", "<end_of_utterance>", "<fake_token_around_image>", "<global-img>"]

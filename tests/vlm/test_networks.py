@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from models.vlm.adapter import SyntaxAdapter
-from models.vlm.decoding import sample
-from models.vlm.language import Cache
-from models.vlm.search import Templates, Weights, beam_search
+from syncap.models.vlm.adapter import SyntaxAdapter
+from syncap.models.vlm.decoding import sample
+from syncap.models.vlm.language import Cache
+from syncap.models.vlm.search import Templates, Weights, beam_search
 from syncap.syntax.trees import read_tree
 from syncap.vlm.examples import Example, Sentence, Style
 from syncap.vlm.templates import SYMBOLS, TAGS_OF, no_template, stacked, template, wanted_tags

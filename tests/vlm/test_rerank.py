@@ -1,6 +1,6 @@
 import numpy as np
 
-from models.vlm.search import Hypothesis
+from syncap.models.vlm.search import Hypothesis
 from syncap.vlm.rerank import FINALISTS, Candidate, truest_in_form
 
 
