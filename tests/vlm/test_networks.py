@@ -91,7 +91,7 @@ def test_skipping_ends_a_template_in_fewer_words(tiny):
 
 
 def test_an_unlikely_search_is_given_up_only_once_it_has_a_caption(tiny, monkeypatch):
-    monkeypatch.setattr("models.vlm.search._LEAST_ENDING", -100)
+    monkeypatch.setattr("syncap.models.vlm.search._LEAST_ENDING", -100)
     (whole,), (cut,) = (search(tiny, tiny.prefixes[:1], [LONG], least=low) for low in (-1e9, 0.0))
     assert 0 < len(cut) < len(whole)
     assert cut == whole[: len(cut)]
