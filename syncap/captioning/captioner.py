@@ -8,12 +8,12 @@ from typing import NamedTuple, Self, overload
 
 from syncap.captioning.extraction import Streams
 from syncap.captioning.folder import Description, describe, find_model, training_facts
-from syncap.captioning.recipe import Recipe
 from syncap.corpora.videos import list_videos
 from syncap.errors import SyncapError
 from syncap.setting import updated
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
+from syncap.streams.recipe import Recipe
 from syncap.syntax.parsers import load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize

@@ -1,55 +1,34 @@
 """From raw clips to the streams that a model reads, and to no others."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
-from syncap.settings.makers import makers_of
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
+from syncap.streams.recipe import Recipe
+from syncap.streams.registry import trained_extractors_for, video_extractors_for
 from syncap.video.clip import Clip
-
-Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 
 _CLIPS_AT_ONCE = 16
 
 
 class Streams:
-    """The pipeline's own extractors, followed by TSN and the CRF, which read their streams."""
+    """The pipeline's own extractors: those that decode videos, then those that read streams."""
 
     def __init__(self, folder: Path, recipe: Recipe, names: tuple[str, ...], device: str) -> None:
-        makers = makers_of(names)
-        self._extractors: list[Extractor] = []
-        self._predictors: list[Callable[[Arrays], Arrays]] = []
-        if "frames" in makers:
-            if recipe.frames is None:
-                raise SyncapError(
-                    f"{folder} was trained on imported features, so it can't know how to make "
-                    "them from a video. Name the timm model that made them: --frames-model NAME "
-                    "(in Python, frames=)."
-                )
-            from syncap.video.frames import frame_extractor
-
-            self._extractors.append(frame_extractor(recipe.frames, device))
-        if recipe.flow and "motion" in makers:
-            from syncap.motion.extract import Tsn
-            from syncap.motion.flow import flow_extractor
-
-            self._extractors.append(flow_extractor(recipe.flow))
-            self._predictors.append(Tsn.load(folder / "tsn", device).predict)
-        if recipe.objects and "objects" in makers:
-            from syncap.objects.extract import object_extractor
-
-            self._extractors.append(object_extractor(recipe.objects, device))
-        if recipe.vlm and "image_tokens" in makers:
-            from syncap.vlm.image_tokens import image_token_extractor
-
-            self._extractors.append(image_token_extractor(recipe.vlm, device))
-        if "triples" in makers:
-            from syncap.roles.crf import Crf
-
-            self._predictors.append(Crf.load(folder / "crf").predict)
+        extractors, settings = video_extractors_for(names), recipe.extractors
+        if extractors.keys() - settings.keys():
+            raise SyncapError(
+                f"{folder} was trained on imported features, so it can't know how to make "
+                "them from a video. Name the timm model that made them: --frames-model NAME "
+                "(in Python, frames=)."
+            )
+        self._extractors = [each.load(settings[name], device) for name, each in extractors.items()]
+        self._predictors = [
+            each.load(folder / each.folder, device)
+            for each in trained_extractors_for(names).values()
+        ]
 
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
         """Each clip, in order, with its streams or with the reason why it has none."""

@@ -1,0 +1,1 @@
+"""The streams of features that systems read: what makes each, and what it needs."""
