@@ -16,7 +16,7 @@ from syncap.errors import SyncapError
 from syncap.plan.artifacts import MANIFEST, lock, read_manifest
 from syncap.plan.graph import Plan
 from syncap.plan.record import PEOPLE_SCORES, RECORD, RunRecord
-from syncap.plan.step import Step, walk
+from syncap.plan.step import VERSIONS, Step, walk
 from syncap.storage.atomic import PARTIAL, atomic
 from syncap.storage.digests import digest
 from syncap.storage.disk_space import needing_room
@@ -47,7 +47,7 @@ def record(plan: Plan, wanted: list[Step]) -> RunRecord:
         plan.settings.values(),
         plan.settings.demo,
         {key: plan.survey.summary[key] for key in ("totals", "kept", "notes")},
-        [step.describe() for step in walk([*plan.steps, *wanted])],
+        [s.describe() for s in sorted(walk([*plan.steps, *wanted]), key=_place_of)],
         {
             name: {role: step.fingerprint for role, step in vars(steps).items()}
             for name, steps in plan.systems.items()
@@ -170,3 +170,7 @@ def _write_record(run: RunRecord) -> None:
     del content["folder"]
     with atomic(run.folder / RECORD) as draft:
         draft.write_text(json.dumps(content, indent=1))
+
+
+def _place_of(step: Step) -> int:
+    return list(VERSIONS).index(step.stage)
