@@ -39,6 +39,10 @@ class Source:
             return ""
         raise self.fault(record, f"text under '{key}'")
 
+    def caption(self, record: Any) -> str:
+        """A record's caption. A null one is blank, and so becomes a reject."""
+        return self.text(record, "caption", optional=holds(record, "caption"))
+
     def items(self, record: Any, key: str, kind: type = object) -> list[Any]:
         """A record's list, whose items are all of `kind`."""
         value = record.get(key) if isinstance(record, dict) else None

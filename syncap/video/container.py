@@ -1,5 +1,6 @@
 """Opening a video file, and nothing but that file."""
 
+import mmap
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -73,6 +74,22 @@ def ends_blank(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _BLANK_BYTES))
         return len(set(file.read(_BLANK_BYTES))) == 1
+
+
+def require_one_part(path: Path, read_to: int, codec_setup: bytes | None) -> None:
+    """Refuse files joined byte for byte, if FFmpeg has left one unread or would garble it.
+
+    The first part's `codec_setup` is all that the decoder gets, so the last must share it.
+    """
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        signature = data[:8]
+        unread = data.find(signature, max(read_to, 1)) >= 0
+        if unread or (codec_setup and 0 <= data.rfind(codec_setup) < data.rfind(signature)):
+            raise Unusable(
+                "joined files",
+                "it holds several files end to end, which FFmpeg can't read as one. Keep them "
+                "apart, or join them with FFmpeg's concat filter",
+            )
 
 
 @contextmanager

@@ -20,6 +20,12 @@ class CentreCrops:
     interpolation: str
     squash: bool
     """Whether the resize ignores the frame's proportions."""
+    stored_pixels: bool = False
+    """Whether anamorphic video stays as it is stored, as under timm and OpenCV."""
+
+    @property
+    def square_pixels(self) -> bool:
+        return not (self.squash or self.stored_pixels)
 
     def pick(self, n: int) -> list[int]:
         return evenly(n, self.count)

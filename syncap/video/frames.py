@@ -36,7 +36,7 @@ class FrameExtractor:
         folder = part.fetch()
         device = resolve_device(device)
         self.settings = settings
-        self.crops = _crops(folder / "config.json", settings.count)
+        self.crops = _crops(folder / "config.json", settings)
         graph = Graph(
             STREAM,
             [folder / file for file in part.files],
@@ -77,7 +77,7 @@ def _backbone(folder: Path) -> nn.Module:
     return Backbone(folder)
 
 
-def _crops(path: Path, count: int) -> CentreCrops:
+def _crops(path: Path, settings: FrameSettings) -> CentreCrops:
     """The crops that a timm model's configuration asks for."""
     try:
         config = json.loads(path.read_bytes())
@@ -94,4 +94,5 @@ def _crops(path: Path, count: int) -> CentreCrops:
             "[frames] model to one for RGB images with the mode 'center' or 'squash'."
         )
     crop_pct, interpolation = config.get("crop_pct", 0.875), config.get("interpolation", "bicubic")
-    return CentreCrops(count, height, width, crop_pct, interpolation, squash=mode == "squash")
+    squash, stored = mode == "squash", not settings.square_pixels
+    return CentreCrops(settings.count, height, width, crop_pct, interpolation, squash, stored)

@@ -10,6 +10,8 @@ import numpy as np
 from av.sidedata.sidedata import SideDataContainer
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
+from syncap.video.container import MAX_PIXELS
+
 Filter = tuple[str, str]
 """An FFmpeg filter's name and arguments."""
 
@@ -19,7 +21,11 @@ _SCALER_MATRICES = {0, _BT709, _UNSPECIFIED, 4, 5, 6, 7, _BT2020}
 _NEAREST_MATRIX = {10: _BT2020, 12: _BT709, 13: _BT709, 14: _BT2020, 15: _BT2020}
 """Stand-ins for those that FFmpeg can't convert. Any other counts as unspecified."""
 
-_HDR_TRANSFERS = {ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67}
+_HDR_TRANSFERS: dict[int, tuple[float, float]] = {
+    ColorTrc.SMPTE2084: (0.53, 0.58),
+    ColorTrc.ARIB_STD_B67: (0.67, 0.75),
+}
+"""For PQ and HLG, the signal at which highlights start to be compressed, and that of white."""
 _CONVERTED_TRANSFERS = {*_HDR_TRANSFERS, ColorTrc.LINEAR, ColorTrc.SMPTE428}
 _WIDE_PRIMARIES = {
     ColorPrimaries.BT2020,
@@ -36,13 +42,28 @@ _QUARTER_TURNS: dict[int, list[Filter]] = {
 }
 
 
-def as_shown(frame: av.VideoFrame) -> np.ndarray:
-    """RGB (height, width, 3) uint8, in a player's colours and orientation."""
-    geometry = tuple(_orientation(frame))
+def as_shown(frame: av.VideoFrame, pixel_aspect: float = 1) -> np.ndarray:
+    """RGB (height, width, 3) uint8, in a player's colours, proportions and orientation."""
+    geometry = (*_square_pixels(frame, pixel_aspect), *_orientation(frame))
     picture = _in_rgb(frame)
     if geometry:
         picture = _filtered(picture, *geometry, _RGB)
     return np.ascontiguousarray(picture.to_ndarray())
+
+
+def is_plain(frame: av.VideoFrame) -> bool:
+    """Whether a frame needs no more than the usual conversion to RGB, and quarter turns."""
+    return (
+        frame.colorspace in _SCALER_MATRICES
+        and frame.color_trc not in _CONVERTED_TRANSFERS
+        and frame.color_primaries not in _WIDE_PRIMARIES
+        and list(_orientation(frame)) in _QUARTER_TURNS.values()
+    )
+
+
+def is_square(pixel_aspect: float) -> bool:
+    """Resizing to even sides leaves pixels up to 1% from square, which is not worth mending."""
+    return abs(pixel_aspect - 1) <= 0.01
 
 
 def _in_rgb(frame: av.VideoFrame) -> av.VideoFrame:
@@ -63,7 +84,31 @@ def _in_rgb(frame: av.VideoFrame) -> av.VideoFrame:
         primaries = ColorPrimaries.BT2020 if transfer in _HDR_TRANSFERS else ColorPrimaries.BT709
     frame.color_primaries = primaries
     frame.color_trc = transfer if transfer in _CONVERTED_TRANSFERS else ColorTrc.BT709
-    return _filtered(frame, ("scale", "out_primaries=bt709:out_transfer=bt709"), _RGB)
+    to_bt709 = ("scale", "out_primaries=bt709:out_transfer=bt709")
+    return _filtered(frame, *_tone_curve(transfer), to_bt709, _RGB)
+
+
+def _tone_curve(transfer: int) -> Iterator[Filter]:
+    """Reinhard's curve above a knee, which brings all of HDR's highlights below white.
+
+    FFmpeg's perceptual intent would darken the whole picture to make room for them.
+    """
+    if transfer in _HDR_TRANSFERS:
+        knee, white = (round(65535 * signal) for signal in _HDR_TRANSFERS[transfer])
+        room = white - knee
+        curve = f"'if(lt(val,{knee}),val,{knee}+{room}*(val-{knee})/(val-{knee}+{room}))'"
+        yield "format", "gbrp16le"
+        yield "lutrgb", f"r={curve}:g={curve}:b={curve}"
+
+
+def _square_pixels(frame: av.VideoFrame, pixel_aspect: float) -> Iterator[Filter]:
+    """The width changes, as in a player, or else the height if the frame would get too large."""
+    if is_square(pixel_aspect):
+        return
+    width, height = round(frame.width * pixel_aspect), frame.height
+    if width * height > MAX_PIXELS:
+        width, height = frame.width, round(height / pixel_aspect)
+    yield "scale", f"{max(width, 1)}:{max(height, 1)}"
 
 
 def _orientation(frame: av.VideoFrame) -> Iterator[Filter]:

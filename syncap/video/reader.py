@@ -15,7 +15,7 @@ from syncap.video.clock import Clock
 from syncap.video.container import Unusable, demux, open_video
 from syncap.video.picture import as_shown
 from syncap.video.sampling import Sampler
-from syncap.video.timeline import Survey, survey
+from syncap.video.timeline import Timeline, scan
 
 Frames = Generator[tuple[int, av.VideoFrame]]
 """Frames with their indices in the file, ascending."""
@@ -39,7 +39,7 @@ class Reader:
 
     def read(self, clips: Sequence[Clip]) -> Iterator[Outcome]:
         """Each clip's outcome, as soon as its last frame is decoded."""
-        found = survey(self.path, self.alive)
+        found = scan(self.path, self.alive)
         waiting = dict(enumerate(clips))
         if found.timed:
             with suppress(_Misled):
@@ -52,7 +52,7 @@ class Reader:
                 return
         yield from self._count_then_gather(waiting, found)
 
-    def _count_then_gather(self, clips: Mapping[int, Clip], found: Survey) -> Iterator[Outcome]:
+    def _count_then_gather(self, clips: Mapping[int, Clip], found: Timeline) -> Iterator[Outcome]:
         """The plain way: a pass to learn the frames' times, and a pass to take the wanted ones.
 
         For a lone clip the first pass also takes the frames that the packets suggest, which
@@ -85,7 +85,7 @@ class Reader:
             raise Unusable("unreadable video", "it decodes differently each time") from None
 
     def _picks(
-        self, clips: Mapping[int, Clip], found: Survey, stamps: Sequence[int | None]
+        self, clips: Mapping[int, Clip], found: Timeline, stamps: Sequence[int | None]
     ) -> dict[int, list[int] | Unusable]:
         """The file's frame indices that each clip wants."""
         times = found.seconds(stamps)
@@ -101,7 +101,7 @@ class Reader:
     def _gather(
         self,
         clips: Mapping[int, Clip],
-        found: Survey,
+        found: Timeline,
         stamps: Sequence[int | None],
         decode: Callable[[list[int]], Frames],
     ) -> Iterator[Outcome]:
@@ -116,19 +116,20 @@ class Reader:
             ending[last][number] = picked
             held_until |= {index: max(last, held_until.get(index, 0)) for index in picked}
         wanted = sorted(held_until)
+        aspect = found.pixel_aspect if getattr(self.sampler, "square_pixels", True) else 1
         held: dict[int, np.ndarray] = {}
         with closing(decode(wanted)) as frames:
             for index in wanted:
                 frame = next((frame for at, frame in frames if at == index), None)
                 if frame is None:
                     raise _Misled
-                held[index] = self.sampler.shrink(as_shown(frame))
+                held[index] = self.sampler.shrink(as_shown(frame, aspect))
                 if index in ending:
                     for number, picked in ending[index].items():
                         yield number, [held[at] for at in picked]
                     held = {at: image for at, image in held.items() if held_until[at] > index}
 
-    def _forward(self, found: Survey) -> Frames:
+    def _forward(self, found: Timeline) -> Frames:
         """Every frame that can be decoded. As in a player, a damaged packet is passed over."""
         with open_video(self.path, found.track, self.threads) as (container, stream):
             index, clock = 0, Clock(container, stream)
@@ -142,7 +143,7 @@ class Reader:
                         yield index, frame
                         index += 1
 
-    def _sparse(self, found: Survey, wanted: list[int]) -> Frames:
+    def _sparse(self, found: Timeline, wanted: list[int]) -> Frames:
         """The wanted frames, decoding only from the key frame before each.
 
         The packets in between are read and dropped: a container's own seeking can land

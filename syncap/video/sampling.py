@@ -9,7 +9,10 @@ Result = TypeVar("Result", covariant=True)
 
 
 class Sampler(Protocol[Result]):
-    """Runs in the decoder's process, so its class lives in an importable module without torch."""
+    """Runs in the decoder's process, so its class lives in an importable module without torch.
+
+    One that has `square_pixels = False` gets anamorphic frames at their stored size.
+    """
 
     def pick(self, n: int) -> Sequence[int]:
         """Indices below `n`, the number of frames in the clip (1 or more). They may repeat."""

@@ -24,6 +24,12 @@ class FrameSettings:
     precision: Literal["exact", "int8"] = setting(
         "exact", "int8 is about three times as fast on a CPU, and moves the features slightly."
     )
+    square_pixels: bool = setting(
+        True,
+        "Whether anamorphic video gets a player's proportions. With no it stays as stored, as in "
+        "features that were made with OpenCV.",
+        affects="nothing",  # It enters the keys of anamorphic clips alone: see revisions.py.
+    )
     timeout: float = setting(
         60.0,
         "Seconds that the decoder may go without progress before the clip is rejected.",

@@ -12,12 +12,20 @@ from av.container import InputContainer
 
 from syncap.video.clip import Clip
 from syncap.video.clock import Clock
-from syncap.video.container import Unusable, checked_decoder, demux, ends_blank, open_file
+from syncap.video.container import (
+    Unusable,
+    checked_decoder,
+    demux,
+    ends_blank,
+    open_file,
+    require_one_part,
+)
 
 # Here a packet is one frame and carries that frame's own time. In AVI, for one, it does not.
 _TIMED_FORMATS = {"mov", "matroska"}
 _TIMED_CODECS = {"h264", "hevc", "vp9", "av1", "mpeg4", "prores", "mjpeg"}
 _FORMATS_WITH_LENGTH = {*_TIMED_FORMATS, "avi", "asf", "flv", "mxf", "rm"}
+_FORMATS_THAT_LOSE_PARTS = {"matroska", "flv", "asf"}
 _ROUNDING = 1e-6
 
 
@@ -29,7 +37,7 @@ class Packet(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Survey:
+class Timeline:
     """A file's video packets in decoding order, read without decoding them."""
 
     track: int
@@ -38,12 +46,15 @@ class Survey:
     tick: float
     """Seconds per unit of `pts`."""
     rate: float
+    pixel_aspect: float
+    """A pixel's width over its height."""
     timed: bool
     """Whether the packets tell the frames' times."""
+    restarts: bool
     truncated: bool
     blank_end: bool
 
-    def after_decoding(self, stamps: Sequence[int | None]) -> Survey:
+    def after_decoding(self, stamps: Sequence[int | None]) -> Timeline:
         """Also truncated if the frames that decode, at `stamps`, stop before the packets do."""
         frames = [stamp for stamp in stamps if stamp is not None]
         packets = [stamp for stamp in self.stamps() if stamp is not None]
@@ -100,7 +111,7 @@ class Survey:
         return runs
 
 
-def survey(path: Path, alive: Callable[[], object]) -> Survey:
+def scan(path: Path, alive: Callable[[], object]) -> Timeline:
     """Read through a file, calling `alive` at each packet."""
     with open_file(path) as container:
         cover = av.stream.Disposition.attached_pic
@@ -111,24 +122,30 @@ def survey(path: Path, alive: Callable[[], object]) -> Survey:
         }
         if not tracks:
             raise Unusable("no video stream", "the file holds no moving picture")
-        reached = 0.0
+        reached, read_to = 0.0, 0
         for packet in demux(container):
             alive()
+            read_to = max(read_to, (packet.pos or 0) + packet.size)
             if track := tracks.get(packet.stream_index):
                 track.add(packet)
             if packet.size and packet.pts is not None:
                 end = packet.pts + (packet.duration or 0)
                 reached = max(reached, end * float(packet.time_base or 0))
         track = max(tracks.values(), key=_Track.rank)
-        codec = checked_decoder(track.stream).codec.canonical_name
+        decoder = checked_decoder(track.stream)
+        if _format(container) in _FORMATS_THAT_LOSE_PARTS:
+            require_one_part(path, read_to, decoder.extradata if track.clock.jumped else None)
+        codec = decoder.codec.canonical_name
         blank_end = codec != "rawvideo" and ends_blank(path)  # A raw picture may be all one grey.
         timed = _format(container) in _TIMED_FORMATS and codec in _TIMED_CODECS
-        return Survey(
+        return Timeline(
             track.number,
             track.packets,
             tick=float(track.stream.time_base or 0),
             rate=float(track.stream.guessed_rate or 25),
+            pixel_aspect=float(track.stream.sample_aspect_ratio or 1),
             timed=timed and not (blank_end or track.clock.jumped) and _regular(track.packets),
+            restarts=track.clock.jumped,
             truncated=track.cut
             or _stops_early(reached, _promised(container, blank_end), blank_end),
             blank_end=blank_end,

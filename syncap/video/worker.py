@@ -63,6 +63,8 @@ def _outcomes(reader: Reader, clips: Sequence[Clip]) -> Iterator[Outcome]:
         return
     except Unusable as error:
         fault = error
+    except MemoryError:
+        fault = Unusable(CRASHED, "out of memory")
     except av.FFmpegError as error:
         fault = Unusable("unreadable video", f"not a video that FFmpeg reads ({error.strerror})")
     except OSError as error:

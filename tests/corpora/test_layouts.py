@@ -177,3 +177,23 @@ def test_activitynets_val_1_alone_is_not_trained_on(tmp_path):
 def test_a_line_of_msvd_that_names_no_clip_is_refused(tmp_path, line):
     with pytest.raises(SyncapError, match=r"line 2: .* is not the name of an MSVD clip"):
         read(write_text(tmp_path / "sents_train.txt", f"vid1\ta bird\n{line}\n"))
+
+
+def test_msvds_files_may_have_titles_and_comments_but_no_third_column(msvd):
+    clean = read(msvd).captions
+    for file in msvd.glob("*.txt"):
+        write_text(file, f"My captions\nid\tsentence\n\n{file.read_text()}\n# the end\n")
+    assert read(msvd).captions == clean
+    with pytest.raises(SyncapError, match="line 1, has more than a name and a caption"):
+        read(write_text(msvd / "sents_val.txt", "vid1\ta bird\tchecked\n"))
+
+
+def test_a_null_caption_costs_only_itself(tmp_path):
+    coco = {"annotations": [{"image_id": "v", "caption": text} for text in ("x", None)]}
+    for path in (
+        write_json(tmp_path / "a.json", coco),
+        msrvtt(tmp_path / "b.json", {"v": "test"}, ["x", None]),
+    ):
+        corpus = read(path)
+        assert texts(corpus.captions) == {"v": ["x"]}
+        assert [reject.reason for reject in corpus.rejects] == ["empty caption"]

@@ -182,7 +182,7 @@ def test_the_command_fails_without_writing(settings, tmp_path, capsys, names, me
 
 def test_real_features_match_the_ready_made_ones(real_data):
     folder = real_data / "msrvtt-900"
-    clip = Clip("video7369", folder / "videos" / "video7369.mp4")
+    clip = Clip("video7369", folder / "videos" / "video7369.mp4")  # It is anamorphic.
     expected, _ = FeatureFile(folder / "features-irv2-8.h5").read(clip.key)
-    features, _ = extract(FrameSettings(count=8), [clip])[clip.key]
+    features, _ = extract(FrameSettings(count=8, square_pixels=False), [clip])[clip.key]
     assert cosines(features, expected.astype(np.float32)).min() > 0.9999

@@ -11,7 +11,7 @@ from syncap.video.clip import Clip
 from syncap.video.container import Unusable
 from syncap.video.reader import Reader
 from syncap.video.sampling import evenly
-from syncap.video.timeline import survey
+from syncap.video.timeline import scan
 from tests.video.factories import frame_number, numbered_frame, write_video
 from tests.video.samplers import Chosen, Whole
 
@@ -96,22 +96,22 @@ def test_few_frames_of_a_long_video_decode_little_of_it(tmp_path, decoded_packet
 def test_overlapping_segments_decode_no_frame_twice(tmp_path, decoded_packets):
     path = write_video(tmp_path / "a.mp4", 60, options=GROUPS)
     read(path, times=[(0, 4), (1, 6), (2, 3), (None, None)])
-    assert sorted(frame.pts for frame in decoded_packets) == sorted(survey(path, list).stamps())
+    assert sorted(frame.pts for frame in decoded_packets) == sorted(scan(path, list).stamps())
 
 
 def test_a_jump_to_a_false_key_frame_is_noticed(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.mp4", 40, codec="mpeg4", options={"g": "100"})
-    found = survey(path, list)
+    found = scan(path, list)
     found.packets[:] = [packet._replace(key=True) for packet in found.packets]
-    monkeypatch.setattr(reader, "survey", lambda *_: found)
+    monkeypatch.setattr(reader, "scan", lambda *_: found)
     assert np.array_equal(read(path, Chosen(indices=(30,)))[0][0], every_frame(path)[30])
 
 
 def test_frames_are_counted_when_the_packets_overstate_them(tmp_path, monkeypatch):
     path = write_video(tmp_path / "a.avi", 20)
-    found = survey(path, list)
+    found = scan(path, list)
     found.packets.extend(found.packets[:3])
-    monkeypatch.setattr(reader, "survey", lambda *_: found)
+    monkeypatch.setattr(reader, "scan", lambda *_: found)
     assert numbers(read(path, Whole(2))[0]) == [5, 15]
 
 

@@ -6,7 +6,8 @@ import av
 import numpy as np
 import pytest
 
-from syncap.video.timeline import survey
+from syncap.video.container import Unusable
+from syncap.video.timeline import scan
 from tests.video.factories import numbered_frame, write_video
 from tests.video.samplers import Whole
 from tests.video.test_reader import GROUPS, numbers, read
@@ -113,6 +114,16 @@ def test_joined_recordings_play_one_after_the_other(tmp_path, name, codec, start
     assert last == [*range(30, 20 * len(starts))]
 
 
+@pytest.mark.parametrize(
+    ("name", "widths"), [("a.flv", (64, 64)), ("a.mkv", (64, 64, 64)), ("a.mkv", (64, 96))]
+)
+def test_joined_files_that_ffmpeg_reads_in_part_are_refused(tmp_path, name, widths):
+    path = tmp_path / name
+    path.write_bytes(b"".join(write_video(path, size=(width, 48)).read_bytes() for width in widths))
+    with pytest.raises(Unusable, match="joined files"):
+        read(path)
+
+
 @pytest.mark.parametrize(("name", "pause"), [("a.mkv", 600), ("a.ts", 50)])
 def test_a_pause_is_no_restart(tmp_path, name, pause):
     stamps = [*range(10), *range(pause, pause + 10)]
@@ -123,4 +134,4 @@ def test_a_pause_is_no_restart(tmp_path, name, pause):
 def test_a_raw_video_without_colour_is_not_taken_for_a_stopped_download(tmp_path):
     grey = [np.full((48, 64, 3), 100, np.uint8)] * 5
     write_video(tmp_path / "grey.y4m", grey, codec="rawvideo")
-    assert not survey(tmp_path / "grey.y4m", lambda: None).truncated
+    assert not scan(tmp_path / "grey.y4m", lambda: None).truncated

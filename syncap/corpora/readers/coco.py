@@ -22,7 +22,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
             key = source.text(annotation, "image_id").strip()
             if key not in entries:
                 entries[key] = _entry(source, {"id": key}, into)
-            into.add_caption(entries[key], source.text(annotation, "caption"))
+            into.add_caption(entries[key], source.caption(annotation))
 
 
 def _entry(source: Source, image: object, into: Annotations) -> Entry:

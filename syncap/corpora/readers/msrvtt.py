@@ -25,7 +25,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
     for source in sources:
         for sentence in source.items(source.json, "sentences"):
             name = source.text(sentence, "video_id").strip()
-            text = source.text(sentence, "caption")
+            text = source.caption(sentence)
             if entry := into.entries.get(name):
                 into.add_caption(entry, text)
             else:

@@ -8,6 +8,16 @@ from syncap.corpora.layouts import text_file
 from syncap.errors import SyncapError
 from syncap.storage.text import read_lines
 
+CLIP = re.compile(r"vid(eo)?\d+|[\w-]+_\d+_\d+")
+
+
+def content_lines(file: Path) -> list[tuple[int, str]]:
+    """The numbered lines, without blank ones, comments and titles above the first clip."""
+    lines = enumerate(map(str.strip, read_lines(file)), 1)
+    kept = [(number, line) for number, line in lines if line and not line.startswith("#")]
+    first = next((at for at, (_, line) in enumerate(kept) if CLIP.search(line[:200])), 0)
+    return kept[first:]
+
 
 class MsvdLists:
     """`youtube_mapping.txt` and `train_list.txt` and so on, as far as `folder` holds them."""
@@ -32,8 +42,7 @@ class MsvdLists:
 
     def _lines(self, stem: str) -> list[str]:
         file = text_file(self._folder, stem)
-        lines = read_lines(file) if file else []
-        return [line.strip() for line in lines if line.strip()]
+        return [line for _, line in content_lines(file)] if file else []
 
     def _pair(self, line: str) -> tuple[str, str]:
         if len(words := line.split()) != 2:

@@ -4,14 +4,12 @@ import re
 from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry
-from syncap.corpora.readers.msvd_lists import MsvdLists
+from syncap.corpora.readers.msvd_lists import CLIP, MsvdLists, content_lines
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source
 from syncap.errors import SyncapError
-from syncap.storage.text import read_lines
 
 NAME = re.compile(r"sents_(train|val|test).*\.txt(\.gz)?", re.IGNORECASE)
-_CLIP = re.compile(r"vid(eo)?\d+|[\w-]+_\d+_\d+")
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -27,12 +25,15 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 "so its videos must be called vid1, vid2 and so on."
             )
         entries: dict[str, Entry] = {}
-        for number, line in enumerate(read_lines(source.path), 1):
-            if not line.strip():
-                continue
+        for number, line in content_lines(source.path):
             short, *caption = line.split(maxsplit=1)
+            if "\t" in "".join(caption):
+                raise SyncapError(
+                    f"{source.path}, line {number}, has more than a name and a caption. Remove "
+                    "the other columns, or give the file as a table with a header."
+                )
             if short not in entries:
-                if short not in lists.long_names and not _CLIP.fullmatch(short):
+                if short not in lists.long_names and not CLIP.fullmatch(short):
                     raise SyncapError(
                         f"{source.path}, line {number}: '{short:.40}' is not the name of an MSVD "
                         "clip. Write a name such as vid1, a tab and a caption, or remove the line."
