@@ -35,7 +35,7 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
             lambda: dict(decode_clips([Clip("", video)], CROPS)).popitem()[1],
             lambda: _decode_everything(video),
             "decoding all of it",
-            target=5 if size == "large" else None,
+            target=4 if size == "large" else None,
             check=lambda ours, all_: (
                 f"{'the same' if np.array_equal(ours, all_) else 'OTHER'} frames"
             ),

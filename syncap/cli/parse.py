@@ -5,10 +5,12 @@ import sys
 from itertools import batched
 from pathlib import Path
 
+from syncap.progress import log, progress
 from syncap.setting import updated
 from syncap.storage.text import read_lines, read_stream, split_lines
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.tokens import tokenize
 
 _TOO_LONG = (
     "%s, line %d: %d words, and the parser takes at most %d, so its tree is left empty. "
@@ -33,9 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from syncap.progress import log, progress
     from syncap.syntax.parsers import CHUNK, load_parser
-    from syncap.syntax.tokens import tokenize
 
     options = {name: getattr(args, name) for name in ("parser", "weights", "models", "encoder")}
     settings = updated(SyntaxSettings(), {k: v for k, v in options.items() if v}, "syncap parse")

@@ -1,19 +1,25 @@
 """Rows of text cells, out of each kind of file that can hold a table."""
 
 import datetime
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from syncap.corpora.columns import Required, find_columns
 from syncap.corpora.delimited import DELIMITERS, Delimited, Row
 from syncap.corpora.jsonfiles import json_values, require_distinct_keys
-from syncap.corpora.keyed import keyed_records
+from syncap.corpora.layouts import JSON_SUFFIXES
+from syncap.corpora.parquet import parquet_records
+from syncap.corpora.split_names import split_of_folder
+from syncap.corpora.videos import posix_name, same_video
+from syncap.corpora.workbooks import visible_sheets
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix, read_lines
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
+Required = Sequence[Sequence[str]]
+"""The columns that a table needs, each with the names that it may have. The last holds text."""
+
+_UNIT = re.compile(r"[(\[]\s*(s|secs?|seconds|[hms:.]*:[hms:.]*)\s*[)\]]")
 
 
 class Reading(NamedTuple):
@@ -24,6 +30,20 @@ class Reading(NamedTuple):
     text: Delimited | None = None
 
 
+def find_columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The columns of the first of `names` that is present, numbered ones included."""
+    keys = [_key(cell) for cell in header]
+    for name in map(_key, names):
+        found = [index for index, key in enumerate(keys) if name in (key, key.rstrip("0123456789"))]
+        if found:
+            return found
+    return []
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", _UNIT.sub("", name.casefold()))
+
+
 def readings(path: Path, required: Required) -> list[Reading]:
     """The ways to read `path`: one for each worksheet, or for each delimiter.
 
@@ -31,11 +51,14 @@ def readings(path: Path, required: Required) -> list[Reading]:
     """
     suffix = content_suffix(path)
     if suffix in (".xlsx", ".xlsm"):
-        return _worksheets(path)
+        return [
+            Reading(enumerate((list(map(_text, row)) for row in grid), 1), title)
+            for title, grid in visible_sheets(path).items()
+        ]
     if suffix in (".xls", ".ods", ".numbers"):
         raise SyncapError(f"Can't read {path}, a {suffix} file. Save it as .xlsx or CSV.")
     if suffix == ".parquet":
-        return [Reading(_record_rows(_parquet_records(path), required))]
+        return [Reading(_record_rows(list(enumerate(parquet_records(path), 1)), required))]
     if suffix in JSON_SUFFIXES:
         return [Reading(_record_rows(_json_records(path, required), required))]
     lines = read_lines(path)
@@ -46,7 +69,7 @@ def readings(path: Path, required: Required) -> list[Reading]:
 def _json_records(path: Path, required: Required) -> list[tuple[int, Any]]:
     records = json_values(path)
     lone = records[0][1] if len(records) == 1 else None
-    if isinstance(lone, dict) and (keyed := keyed_records(lone, required)):
+    if isinstance(lone, dict) and (keyed := _keyed_records(lone, required)):
         require_distinct_keys(path)
         return list(enumerate(keyed, 1))
     if isinstance(lone, list):
@@ -57,10 +80,39 @@ def _json_records(path: Path, required: Required) -> list[tuple[int, Any]]:
     return records
 
 
-def _parquet_records(path: Path) -> list[tuple[int, Any]]:
-    from syncap.corpora.parquet import parquet_records
+def _keyed_records(value: dict[str, Any], required: Required) -> list[dict[str, Any]] | None:
+    """The records of `{"beach.mp4": ["A dog runs."]}`, or None if the keys are not videos.
 
-    return list(enumerate(parquet_records(path), 1))
+    They are not where they name columns or splits, where the objects under them name other
+    videos, or where they lead to single words, such as labels and addresses.
+    """
+    keys = list(value)
+    names_splits = any(key.replace("_", "").isalpha() and split_of_folder(key) for key in keys)
+    if names_splits or find_columns(keys, required[-1]):
+        return None
+    video, caption = required[0][0], required[-1][0]
+    records, bare = [], []
+    own_columns: dict[tuple[str, ...], list[int]] = {}
+    for key, held in value.items():
+        for item in (held or [None]) if isinstance(held, list) else [held]:
+            if not isinstance(item, dict):
+                records.append({video: key, caption: item})
+                bare += [item] if item else []
+                continue
+            fields = tuple(item)
+            if fields not in own_columns:
+                own_columns[fields] = find_columns(fields, required[0])
+            if not (own := own_columns[fields]):
+                records.append({video: key, **item})
+            elif same_video(posix_name(str(item[fields[own[0]]])), posix_name(key)):
+                records.append(item)
+            else:
+                return None
+    return records if not bare or 2 * sum(map(_is_sentence, bare)) > len(bare) else None
+
+
+def _is_sentence(item: Any) -> bool:
+    return isinstance(item, str) and (" " in item.strip() or not item.isascii())
 
 
 def _record_rows(records: Sequence[tuple[int, Any]], required: Required) -> Iterator[Row]:
@@ -82,15 +134,6 @@ def _record_rows(records: Sequence[tuple[int, Any]], required: Required) -> Iter
             values = value if isinstance(value, list) and len(value) <= width else [value]
             cells += [*map(_text, values), *[""] * (width - len(values))]
         yield number, cells
-
-
-def _worksheets(path: Path) -> list[Reading]:
-    from syncap.corpora.workbooks import visible_sheets
-
-    return [
-        Reading(enumerate((list(map(_text, row)) for row in grid), 1), title)
-        for title, grid in visible_sheets(path).items()
-    ]
 
 
 def _text(value: Any) -> str:

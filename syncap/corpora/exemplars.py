@@ -2,15 +2,13 @@
 
 import html
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from syncap.corpora.annotations import SPLITS, Entry, tidy
-from syncap.corpora.cells import TABLE_SUFFIXES
 from syncap.corpora.language import language_notes
-from syncap.corpora.layouts import files_of
+from syncap.corpora.layouts import TABLE_SUFFIXES, files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import NoHeader, read_sheet
@@ -69,17 +67,11 @@ def _draw(
     So no clip's draws depend on another clip, and a new sentence displaces at most one draw.
     A clip never draws a sentence twice, nor one of its own captions.
     """
-
-    def places(names: Sequence[str]) -> np.ndarray:
-        prefix = f"draw {settings.seed} "
-        return np.fromiter((stable_number(prefix + name) for name in names), np.uint64, len(names))
-
-    sentences = places(pool)
-    order = np.argsort(sentences, kind="stable")
-    ring = np.array(pool, dtype=object)[order].tolist()
-    firsts = np.searchsorted(sentences[order], places([entry.clip_id for entry in clips]))
-    for entry, first in zip(clips, firsts.tolist(), strict=True):
-        own = set(entry.captions)
+    places = {text: stable_number(f"draw {settings.seed} {text}") for text in pool}
+    ring = sorted(pool, key=places.__getitem__)
+    for entry in clips:
+        place, own = stable_number(f"draw {settings.seed} {entry.clip_id}"), set(entry.captions)
+        first = bisect_left(ring, place, key=places.__getitem__)
         reach = min(settings.draws + len(own), len(ring))
         window = ring[first : first + reach]
         window += ring[: reach - len(window)]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from syncap.corpora.annotations import SPLITS, Entry
 from syncap.corpora.exemplars import draw_exemplars
+from syncap.corpora.features import ImportedFeatures
 from syncap.corpora.language import language_notes
 from syncap.corpora.locating import locate, take_folder_splits
 from syncap.corpora.reading import read_annotations
@@ -86,8 +86,6 @@ def _require_features(
     entries: Sequence[Entry], paths: Sequence[Path], available: Callable[[str], bool] | None
 ) -> None:
     if paths:
-        from syncap.video.imported import ImportedFeatures
-
         matched = ImportedFeatures(paths).match([entry.clip_id for entry in entries])
         available = matched.__contains__
     for entry in entries:
@@ -97,6 +95,6 @@ def _require_features(
 
 def _sentence_table(clips: pa.Table, texts: Sequence[Sequence[str]]) -> pa.Table:
     """A row for each of each clip's sentences."""
-    owners = np.repeat(np.arange(len(texts)), np.array([len(own) for own in texts], dtype=int))
+    owners = pa.array([row for row, own in enumerate(texts) for _ in own], pa.int64())
     column = pa.array(list(chain.from_iterable(texts)), pa.string())
     return clips.select(["clip_id", "split"]).take(owners).append_column("text", column)

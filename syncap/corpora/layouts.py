@@ -1,33 +1,16 @@
-"""The layouts that annotations come in. A new one is a file in `readers/` and a line here."""
+"""Where annotation files lie: in the named folders, in split subfolders, or beside MSVD's."""
 
 import os
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
-from syncap.corpora.cells import TABLE_SUFFIXES
 from syncap.corpora.split_names import is_held_out, split_in
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
-LAYOUTS = {
-    "MSR-VTT": "msrvtt",
-    "ActivityNet Captions": "activitynet",
-    "VATEX": "vatex",
-    "COCO-style JSON": "coco",
-    "MSVD's sentence files": "msvd_sentences",
-    "MSVD's corpus table": "msvd_corpus",
-    "a plain table": "table",
-}
-"""A file is read by the first reader that recognises it."""
-
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
 MSVD_LISTS = ("youtube_mapping", "train_list", "val_list", "test_list")
-
-
-def reader(layout: str) -> ModuleType:
-    """The module with `recognises(source, settings)` and `read(sources, settings, into)`."""
-    return import_module(f"syncap.corpora.readers.{LAYOUTS[layout]}")
 
 
 def annotation_files(paths: Sequence[Path]) -> list[Path]:

@@ -6,12 +6,24 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from syncap.corpora.annotations import Annotations
-from syncap.corpora.layouts import LAYOUTS, files_of, reader, split_folders
+from syncap.corpora.layouts import files_of, split_folders
+from syncap.corpora.readers import activitynet, coco, msrvtt, msvd, msvd_corpus, table, vatex
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import NoHeader
 from syncap.corpora.source import Source, place_sources
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
+
+LAYOUTS = {
+    "MSR-VTT": msrvtt,
+    "ActivityNet Captions": activitynet,
+    "VATEX": vatex,
+    "COCO-style JSON": coco,
+    "MSVD's sentence files": msvd,
+    "MSVD's corpus table": msvd_corpus,
+    "a plain table": table,
+}
+"""Each has `recognises` and `read`. A file goes to the first that recognises it."""
 
 *_SPECIFIC, _TABLE = LAYOUTS
 _Choice = tuple[str, list[Source]]
@@ -40,7 +52,7 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
         sources = list(by_path.values())
         found.notes.append(f"Read {_names(sources)} as {layout}.")
         try:
-            reader(layout).read(sources, settings, found)
+            LAYOUTS[layout].read(sources, settings, found)
         except NoHeader as error:
             raise SyncapError(f"{error} {_REMEDY}") from None
     if not found.entries:
@@ -52,20 +64,20 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
 
 
 def _layout(source: Source, settings: DatasetSettings, among: Iterable[str]) -> str | None:
-    return next((name for name in among if reader(name).recognises(source, settings)), None)
+    return next((name for name in among if LAYOUTS[name].recognises(source, settings)), None)
 
 
 def _in_folder(folder: Path, settings: DatasetSettings, notes: list[str]) -> list[_Choice]:
     """The folder's own annotations, or else those of each subfolder that is named for a split."""
     parts = [part for part in split_folders(folder) if any(map(_is_table, files_of(part)))]
-    if own := _fullest(folder, settings, notes):
+    if own := _largest_layout(folder, settings, notes):
         notes += [f"The files in {part.name}/ are not read as annotations." for part in parts]
         return [own]
     if not parts:
         raise _no_annotations(folder)
     choices = []
     for part in parts:
-        if not (choice := _fullest(part, settings, notes)):
+        if not (choice := _largest_layout(part, settings, notes)):
             raise _no_annotations(part)
         choices.append(choice)
     return choices
@@ -81,7 +93,7 @@ def _no_annotations(folder: Path) -> SyncapError:
     return SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
 
 
-def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> _Choice | None:
+def _largest_layout(folder: Path, settings: DatasetSettings, notes: list[str]) -> _Choice | None:
     """The layout in `folder` that holds the most clips, and its files."""
     files = [Source(file) for file in files_of(folder)]
     layouts: dict[str, list[Source]] = defaultdict(list)
@@ -122,7 +134,7 @@ def _fullest(folder: Path, settings: DatasetSettings, notes: list[str]) -> _Choi
 
 def _clip_count(layout: str, sources: list[Source], settings: DatasetSettings) -> int:
     trial = Annotations()
-    reader(layout).read(sources, settings, trial)
+    LAYOUTS[layout].read(sources, settings, trial)
     return len(trial.entries)
 
 

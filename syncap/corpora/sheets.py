@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from syncap.corpora.cells import Reading, readings
-from syncap.corpora.columns import find_columns
+from syncap.corpora.cells import Reading, find_columns, readings
 from syncap.corpora.delimited import Row, too_wide
 from syncap.errors import SyncapError
 

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 
 SPLIT_NAMES = {
@@ -33,10 +32,9 @@ def is_held_out(name: str) -> bool:
 
 def placement(paths: Sequence[Path]) -> list[tuple[str, ...]]:
     """The parts of each path below the folder that holds them all."""
-    whole = [Path(os.path.normpath(path.absolute())).parts for path in paths]
-    levels = zip(*(parts[:-1] for parts in whole), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
-    return [parts[shared:] for parts in whole]
+    whole = [Path(os.path.normpath(path.absolute())) for path in paths]
+    shared = os.path.commonpath(path.parent for path in whole) if whole else ""
+    return [path.relative_to(shared).parts for path in whole]
 
 
 def _words(name: str) -> set[str]:

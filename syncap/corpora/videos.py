@@ -107,3 +107,8 @@ def _fold(name: str) -> str:
 def _tails(name: str) -> list[str]:
     parts = name.split("/")
     return ["/".join(parts[index:]) for index in range(len(parts))]
+
+
+def source_video(url: str) -> str:
+    """The id in a YouTube address, or else the address. Clips of one source share a split."""
+    return url.rpartition("v=")[2]

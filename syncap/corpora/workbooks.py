@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import openpyxl
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.escape import unescape
 
@@ -25,7 +25,10 @@ def visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
         with path.open("rb") as file:
             archive = zipfile.ZipFile(file)
             check_size(path, sum(part.file_size for part in archive.infolist()))
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            reader = ExcelReader(file, read_only=True, data_only=True)
+            reader.read()
+            parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            for sheet in reader.wb.worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs record a wrong extent.
                     grids[sheet.title] = grid = []
@@ -33,7 +36,7 @@ def visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
                         grid.append(values := _values(row))
                         check_count(path, cells := cells + len(row), "cells")
                         check_size(path, size := size + sum(len(str(cell)) for cell in values))
-                    _fill_merged(grid, archive.read(sheet._worksheet_path))
+                    _fill_merged(grid, archive.read(parts[sheet.title]))
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise SyncapError(
             f"Can't read {path} as a workbook: {error}. Save it again as .xlsx, with no password."

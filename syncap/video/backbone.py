@@ -22,11 +22,9 @@ class Backbone(nn.Module):
                 f"timm can't load {folder}: {cause}\nChange [frames] model, or upgrade timm."
             ) from error
         config = timm.data.resolve_model_data_config(self.model)
-        # Repeated along a whole row of pixels, which runs far faster than broadcasting by three.
-        self.mean = nn.Buffer(255 * torch.tensor(config["mean"]).repeat(config["input_size"][2]))
-        self.std = nn.Buffer(255 * torch.tensor(config["std"]).repeat(config["input_size"][2]))
+        self.mean = nn.Buffer(255 * torch.tensor(config["mean"]))
+        self.std = nn.Buffer(255 * torch.tensor(config["std"]))
 
     def forward(self, crops: Tensor) -> Tensor:
         """(frames, height, width, 3) uint8 → (frames, features)."""
-        scaled = (crops.flatten(2).float() - self.mean) / self.std
-        return self.model(scaled.view(crops.shape).permute(0, 3, 1, 2))
+        return self.model(((crops.float() - self.mean) / self.std).permute(0, 3, 1, 2))

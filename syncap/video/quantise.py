@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from onnx import numpy_helper
 from onnxruntime.quantization import CalibrationMethod, QDQQuantizer, QuantType
 from onnxruntime.quantization.calibrate import TensorsData
 
-from syncap.compute import thread_count
 from syncap.runtime import INPUT, open_session
 
 _OPERATORS = ["Conv", "Relu", "Add", "Concat", "MaxPool", "AveragePool"]
@@ -22,7 +20,7 @@ _HEADROOM = 1.1
 """Real frames go beyond the pictures' ranges, and clipping harms more than a coarser step."""
 
 
-class _Seen(NamedTuple):
+class _Statistics(NamedTuple):
     """A tensor's values over the pictures."""
 
     low: float
@@ -36,11 +34,11 @@ def quantise(source: Path, pictures: np.ndarray, target: Path) -> None:
         folded = Path(folder, "folded.onnx")
         open_session(source, save_folded=folded)
         model = onnx.shape_inference.infer_shapes(onnx.load(folded))
-    seen = _observe(model, pictures)
-    _round_weights(model.graph, seen)
+    statistics = _observe(model, pictures)
+    _round_weights(model.graph, statistics)
     ranges = {
         name: tuple(np.array([_HEADROOM * end], np.float32) for end in (values.low, values.high))
-        for name, values in seen.items()
+        for name, values in statistics.items()
     }
     floating = _left_in_float(model.graph)
     quantiser = QDQQuantizer(
@@ -77,7 +75,7 @@ def _left_in_float(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     return nodes + [n for n in graph.node if n.op_type == "Relu" and n.input[0] in outputs]
 
 
-def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Seen]:
+def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Statistics]:
     """Run the pictures, watching every tensor that enters or leaves an operator to quantise."""
     graph = model.graph
     computed = {name for node in graph.node for name in node.output}
@@ -89,16 +87,15 @@ def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Seen]:
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = open_session(probe.SerializeToString())
 
-    def watch(picture: np.ndarray) -> list[_Seen]:
+    def watch(picture: np.ndarray) -> list[_Statistics]:
         return [
-            _Seen(tensor.min(), tensor.max(), tensor.mean(axis=tuple(range(2, tensor.ndim))))
+            _Statistics(tensor.min(), tensor.max(), tensor.mean(axis=tuple(range(2, tensor.ndim))))
             for tensor in session.run(None, {INPUT: picture[None]})
         ]
 
-    with ThreadPoolExecutor(min(thread_count(), 8)) as pool:
-        by_tensor = zip(*pool.map(watch, pictures), strict=True)
+    by_tensor = zip(*map(watch, pictures), strict=True)
     return {
-        name: _Seen(
+        name: _Statistics(
             min(view.low for view in views),
             max(view.high for view in views),
             np.mean([view.channel_means for view in views], axis=0),
@@ -107,7 +104,7 @@ def _observe(model: onnx.ModelProto, pictures: np.ndarray) -> dict[str, _Seen]:
     }
 
 
-def _round_weights(graph: onnx.GraphProto, seen: Mapping[str, _Seen]) -> None:
+def _round_weights(graph: onnx.GraphProto, statistics: Mapping[str, _Statistics]) -> None:
     """Round each convolution, and take the mean error that this adds out of its bias."""
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
@@ -119,7 +116,7 @@ def _round_weights(graph: onnx.GraphProto, seen: Mapping[str, _Seen]) -> None:
         step = np.abs(rows).max(axis=1, keepdims=True).clip(1e-12) / _WEIGHT_LEVELS
         rounded = (np.round(rows / step) * step).reshape(weight.shape)
         error = (rounded - weight).reshape(*weight.shape[:2], -1).sum(axis=2)
-        means = seen[node.input[0]].channel_means.reshape(-1, weight.shape[1])  # By group.
+        means = statistics[node.input[0]].channel_means.reshape(-1, weight.shape[1])  # By group.
         shift = (error * means.repeat(len(weight) // len(means), axis=0)).sum(axis=1)
         for tensor, value in zip(stored, (rounded, bias - shift), strict=True):
             tensor.CopyFrom(numpy_helper.from_array(value, tensor.name))

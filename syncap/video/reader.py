@@ -11,11 +11,10 @@ import av
 import numpy as np
 
 from syncap.video.clip import Clip
-from syncap.video.clock import Clock
 from syncap.video.container import Unusable, demux, open_video
 from syncap.video.picture import as_shown
 from syncap.video.sampling import Sampler
-from syncap.video.timeline import Timeline, scan
+from syncap.video.timeline import Clock, Timeline, scan
 
 Frames = Generator[tuple[int, av.VideoFrame]]
 """Frames with their indices in the file, ascending."""
@@ -24,7 +23,7 @@ Outcome = tuple[int, list[np.ndarray] | Unusable]
 """A clip's number, with its shrunken frames or its fault."""
 
 
-class _Misled(Exception):
+class _FrameMismatch(Exception):
     """The decoder did not give the frames that the packets promised."""
 
 
@@ -39,20 +38,25 @@ class Reader:
 
     def read(self, clips: Sequence[Clip]) -> Iterator[Outcome]:
         """Each clip's outcome, as soon as its last frame is decoded."""
-        found = scan(self.path, self.alive)
+        timeline = scan(self.path, self.alive)
         waiting = dict(enumerate(clips))
-        if found.timed:
-            with suppress(_Misled):
+        if timeline.timed:
+            with suppress(_FrameMismatch):
                 for number, outcome in self._gather(
-                    dict(waiting), found, found.stamps(), lambda wanted: self._sparse(found, wanted)
+                    dict(waiting),
+                    timeline,
+                    timeline.stamps(),
+                    lambda wanted: self._sparse(timeline, wanted),
                 ):
                     del waiting[number]
                     yield number, outcome
             if not waiting:
                 return
-        yield from self._count_then_gather(waiting, found)
+        yield from self._count_then_gather(waiting, timeline)
 
-    def _count_then_gather(self, clips: Mapping[int, Clip], found: Timeline) -> Iterator[Outcome]:
+    def _count_then_gather(
+        self, clips: Mapping[int, Clip], timeline: Timeline
+    ) -> Iterator[Outcome]:
         """The plain way: a pass to learn the frames' times, and a pass to take the wanted ones.
 
         For a lone clip the first pass also takes the frames that the packets suggest, which
@@ -60,39 +64,39 @@ class Reader:
         """
         stamps: list[int | None] = []
 
-        def noting() -> Frames:
-            for index, frame in self._forward(found):
+        def recording() -> Frames:
+            for index, frame in self._forward(timeline):
                 stamps.append(frame.pts)
                 yield index, frame
 
-        first = noting()
+        first = recording()
         guess: list[Outcome] = []
         if len(clips) == 1:
             borrowed = (frame for frame in first)  # Closing this leaves `first` open.
-            with suppress(_Misled):
-                guess = list(self._gather(clips, found, found.stamps(), lambda _: borrowed))
+            with suppress(_FrameMismatch):
+                guess = list(self._gather(clips, timeline, timeline.stamps(), lambda _: borrowed))
         for _ in first:
             pass
-        decoded = found.after_decoding(stamps)
+        decoded = timeline.after_decoding(stamps)
         if guess and self._picks(clips, decoded, stamps) == self._picks(
-            clips, found, found.stamps()
+            clips, timeline, timeline.stamps()
         ):
             yield from guess
             return
         try:
-            yield from self._gather(clips, decoded, stamps, lambda _: self._forward(found))
-        except _Misled:
+            yield from self._gather(clips, decoded, stamps, lambda _: self._forward(timeline))
+        except _FrameMismatch:
             raise Unusable("unreadable video", "it decodes differently each time") from None
 
     def _picks(
-        self, clips: Mapping[int, Clip], found: Timeline, stamps: Sequence[int | None]
+        self, clips: Mapping[int, Clip], timeline: Timeline, stamps: Sequence[int | None]
     ) -> dict[int, list[int] | Unusable]:
         """The file's frame indices that each clip wants."""
-        times = found.seconds(stamps)
+        times = timeline.seconds(stamps)
         picks: dict[int, list[int] | Unusable] = {}
         for number, clip in clips.items():
             try:
-                span = found.span(clip, times)
+                span = timeline.span(clip, times)
                 picks[number] = [span[index] for index in self.sampler.pick(len(span))]
             except Unusable as fault:
                 picks[number] = fault
@@ -101,14 +105,14 @@ class Reader:
     def _gather(
         self,
         clips: Mapping[int, Clip],
-        found: Timeline,
+        timeline: Timeline,
         stamps: Sequence[int | None],
         decode: Callable[[list[int]], Frames],
     ) -> Iterator[Outcome]:
         """Deal decoded frames out to the clips, holding each only until its clips are whole."""
         ending: dict[int, dict[int, list[int]]] = defaultdict(dict)
         held_until: dict[int, int] = {}
-        for number, picked in self._picks(clips, found, stamps).items():
+        for number, picked in self._picks(clips, timeline, stamps).items():
             if isinstance(picked, Unusable):
                 yield number, picked
                 continue
@@ -116,22 +120,22 @@ class Reader:
             ending[last][number] = picked
             held_until |= {index: max(last, held_until.get(index, 0)) for index in picked}
         wanted = sorted(held_until)
-        aspect = found.pixel_aspect if getattr(self.sampler, "square_pixels", True) else 1
+        aspect = timeline.pixel_aspect if getattr(self.sampler, "square_pixels", True) else 1
         held: dict[int, np.ndarray] = {}
         with closing(decode(wanted)) as frames:
             for index in wanted:
                 frame = next((frame for at, frame in frames if at == index), None)
                 if frame is None:
-                    raise _Misled
+                    raise _FrameMismatch
                 held[index] = self.sampler.shrink(as_shown(frame, aspect))
                 if index in ending:
                     for number, picked in ending[index].items():
                         yield number, [held[at] for at in picked]
                     held = {at: image for at, image in held.items() if held_until[at] > index}
 
-    def _forward(self, found: Timeline) -> Frames:
+    def _forward(self, timeline: Timeline) -> Frames:
         """Every frame that can be decoded. As in a player, a damaged packet is passed over."""
-        with open_video(self.path, found.track, self.threads) as (container, stream):
+        with open_video(self.path, timeline.track, self.threads) as (container, stream):
             index, clock = 0, Clock(container, stream)
             for packet in demux(container, stream):
                 self.alive()
@@ -143,44 +147,36 @@ class Reader:
                         yield index, frame
                         index += 1
 
-    def _sparse(self, found: Timeline, wanted: list[int]) -> Frames:
+    def _sparse(self, timeline: Timeline, wanted: list[int]) -> Frames:
         """The wanted frames, decoding only from the key frame before each.
 
         The packets in between are read and dropped: a container's own seeking can land
         elsewhere without saying so.
         """
-        stamps = sorted(stamp for stamp in found.stamps() if stamp is not None)
+        stamps = sorted(stamp for stamp in timeline.stamps() if stamp is not None)
         index_of = {stamps[index]: index for index in wanted}
-        runs = found.runs(set(index_of))
-        with open_video(self.path, found.track, self.threads) as (container, stream):
+        runs = timeline.runs(set(index_of))
+        with open_video(self.path, timeline.track, self.threads) as (container, stream):
             packets = enumerate(packet for packet in demux(container, stream) if packet.size)
             for run in runs:
-                start = found.packets[run.start]
-                for frame in self._decode_run(stream, packets, run, index_of):
+                start = timeline.packets[run.start]
+                for frame in self._decode_run(stream, packets, run):
                     if frame.pts == start.pts and not frame.key_frame:
-                        raise _Misled
+                        raise _FrameMismatch
                     if frame.pts in index_of:
                         yield index_of[frame.pts], frame
 
     def _decode_run(
-        self,
-        stream: av.VideoStream,
-        packets: Iterator[tuple[int, av.Packet]],
-        run: range,
-        wanted: Mapping[int, int],
+        self, stream: av.VideoStream, packets: Iterator[tuple[int, av.Packet]], run: range
     ) -> Iterator[av.VideoFrame]:
-        codec = stream.codec_context
         try:
             for position, packet in packets:
                 self.alive()
-                if position < run.start:
-                    continue
-                if codec.name == "h264":  # It marks the frames that no other frame refers to.
-                    codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
-                yield from stream.decode(packet)
+                if position in run:
+                    yield from stream.decode(packet)
                 if position == run[-1]:
                     break
             yield from stream.decode(None)
         except av.FFmpegError:
-            raise _Misled from None
-        codec.flush_buffers()
+            raise _FrameMismatch from None
+        stream.codec_context.flush_buffers()

@@ -17,7 +17,7 @@ Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 Facts = Mapping[str, Mapping[str, Any]]
 Row = tuple[str, Arrays | Reject, Facts]
 
-_NO_CHANCE = 8
+_MIN_FAILURES_FOR_OUTAGE = 8
 """When this many files all crash, hang or can't be opened, that is not stored as their fault."""
 
 _OWN_FACTS = "facts"
@@ -49,7 +49,10 @@ def write_shard(
 
     rejects = sorted(_write(rows(), out))
     passing = [reject for reject in rejects if reject.reason in PASSING_REASONS]
-    if len(passing) == len(missing) and len({c.path for c in missing.values()}) >= _NO_CHANCE:
+    if (
+        len(passing) == len(missing)
+        and len({c.path for c in missing.values()}) >= _MIN_FAILURES_FOR_OUTAGE
+    ):
         raise SyncapError(
             f"No video of a whole shard could be read ({passing[0].reason}, as in "
             f"{passing[0].detail}). The cause is likely the disk or the installation: mend it, "

@@ -61,7 +61,7 @@ def test_npy_files_are_found_with_or_without_folder_extension_and_prefix(tmp_pat
     for name in ("train/a", "b.mp4", "v_c"):
         np.save(tmp_path / f"{name}.npy", STEPS)
     features = ImportedFeatures([tmp_path])
-    assert all(clip_id in features for clip_id in ("train/a", "a", "b", "c"))
+    assert all(features.match([clip_id]) for clip_id in ("train/a", "a", "b", "c"))
     assert len(features.files()) == 3
 
 

@@ -1,1 +1,1 @@
-"""One file for each layout of annotations; `syncap.corpora.layouts` lists them."""
+"""One file for each layout of annotations; `syncap.corpora.reading` lists them."""

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry, split_named
-from syncap.corpora.cuts import source_video
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source, holds
+from syncap.corpora.videos import source_video
 from syncap.storage.rejects import Reject
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations, Entry
-from syncap.corpora.readers.msvd_lists import MsvdLists
+from syncap.corpora.readers.msvd import MsvdLists
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import has_columns, read_sheet
 from syncap.corpora.source import Source

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from syncap.corpora.annotations import Annotations
-from syncap.corpora.cells import TABLE_SUFFIXES
-from syncap.corpora.commas import uncut_rows
-from syncap.corpora.mentions import Mention, add_mentions, settle_times
+from syncap.corpora.layouts import TABLE_SUFFIXES
+from syncap.corpora.records import Record, add_records, resolve_times
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import Sheet, has_columns, is_note, read_sheet
 from syncap.corpora.source import Source
@@ -38,20 +37,20 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
-    mentions: list[Mention] = []
+    records: list[Record] = []
     absent = list(settings.caption_columns)
     for source in sources:
         sheet = read_sheet(source.path, *_required(settings))
         absent = [name for name in absent if not sheet.columns(name)]
-        own = _mentions(source, sheet, settings, into.notes)
-        into.notes += settle_times(sheet, own, settings.already_cut)
-        mentions += own
+        own = _records(source, sheet, settings, into.notes)
+        into.notes += resolve_times(sheet, own, settings.already_cut)
+        records += own
     if absent:
         raise SyncapError(
             f"No table has the column '{absent[0]}', which caption_columns names. "
             + suggest(absent[0], filter(None, sheet.header))
         )
-    add_mentions(mentions, into)
+    add_records(records, into)
 
 
 def _required(settings: DatasetSettings) -> list[Sequence[str]]:
@@ -59,12 +58,9 @@ def _required(settings: DatasetSettings) -> list[Sequence[str]]:
     return [video, settings.caption_columns or CAPTION]
 
 
-def _mentions(
-    source: Source,
-    sheet: Sheet,
-    settings: DatasetSettings,
-    notes: list[str],
-) -> list[Mention]:
+def _records(
+    source: Source, sheet: Sheet, settings: DatasetSettings, notes: list[str]
+) -> list[Record]:
     keys = [_column(sheet, role, getattr(settings, f"{role}_column")) for role in _NAMES]
     clip_id = sheet.column("clip id")
     keys.append(None if clip_id == keys[0] else clip_id)
@@ -76,9 +72,8 @@ def _mentions(
     unused = [name for at, name in enumerate(sheet.header) if name and at not in (*keys, *texts)]
     if unused:
         notes.append(f"Columns of {source.path.name} that are not used: {', '.join(unused)}.")
-    found: dict[tuple[str, ...], Mention] = {}
-    checked = [column for column in keys[:4] if column is not None]
-    for number, cells in uncut_rows(sheet, texts, checked):
+    found: dict[tuple[str, ...], Record] = {}
+    for number, cells in sheet.rows:
         key = tuple(["" if column is None else cells[column] for column in keys])
         captions = [cells[column] for column in texts if cells[column]]
         if nested := next(filter(_NESTED.fullmatch, captions), None):
@@ -94,7 +89,7 @@ def _mentions(
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
             video, split, start, end, group, own_id = key
             where, url = f"{source.path}, row {number}", cells[urls[0]] if urls else ""
-            found[key] = Mention(
+            found[key] = Record(
                 source, where, posix_name(video), split, start, end, group, own_id, url, [], home
             )
         found[key].captions.extend(captions or [""])
