@@ -48,7 +48,7 @@ def _ours(outputs: Texts, references: Texts) -> dict[str, float]:
     clip_ids = [key for key, texts in outputs.items() for _ in texts]
     captions = [text for texts in outputs.values() for text in texts]
     card = Scorecard(clip_ids, captions, references, _SETTINGS)
-    card.add_coco()
+    card.measure(["bleu4", "rouge_l", "cider"])
     return card.summary({}, len(outputs))["scores"]
 
 

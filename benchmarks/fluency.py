@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
 from benchmarks.harness import Case
+from syncap.metrics.bootstrap import ratio
 from syncap.metrics.fluency import Fluency
 from syncap.metrics.settings import MetricSettings
 from syncap.syntax.tokens import detokenize, tokenize
@@ -38,17 +39,17 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         return sum(len(ids) * (len(ids) - 2) for ids in tokenizer(texts)["input_ids"])
 
     plain("warm up")
-    fluency.log_ppl(["warm up"])
+    fluency.surprisals(["warm up"])
     layer = 2 * 12 * model.config.hidden_size**2
     yield Case(
         "log_ppl, BERT base",
         "sentences",
         len(sentences),
-        ours=lambda: fluency.log_ppl(sentences),
+        ours=lambda: ratio(fluency.surprisals(sentences)),
         baseline=lambda: [plain(sentence) for sentence in few],
         baseline_name="one masked pass at a time",
         baseline_amount=len(sentences) * positions(few) / positions(sentences),
         target=4,
-        gflop=positions(sentences) * layer * (model.config.num_hidden_layers - 1) / 1e9,
+        gflop=positions(sentences) * layer * model.config.num_hidden_layers / 1e9,
         check=lambda ours, plain: f"differs by {abs(ours[: len(few)] - plain).max():.0e} at most",
     )

@@ -3,7 +3,11 @@
 import argparse
 from pathlib import Path
 
+from rich.console import Console
+
 from syncap.errors import SyncapError
+from syncap.metrics.ratings import KEY, RATINGS, SHEET, export_sheet, score_sheets
+from syncap.metrics.table import score_table
 
 _INSTRUCTIONS = """\
 Give each rater a copy of the sheet and the videos, and keep the key from them.
@@ -32,8 +36,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from syncap.metrics.rating_sheet import KEY, SHEET, export_sheet
-
     if args.count < 1:
         raise SyncapError(f"--count {args.count}: the least allowed is 1.")
     folder = args.out or args.folder
@@ -42,12 +44,6 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace) -> None:
-    from rich.console import Console
-
-    from syncap.metrics.rating_sheet import KEY
-    from syncap.metrics.ratings import RATINGS, score_sheets
-    from syncap.metrics.table import score_table
-
     table = score_sheets(args.folder, args.sheets, args.key or args.folder / KEY)
     systems = {
         system: {"scores": scores, "intervals": table["intervals"][system], "notes": table["notes"]}

@@ -6,10 +6,16 @@ import json
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
+
 from syncap.cli.options import add_device
+from syncap.metrics.files import read_references, read_results
 from syncap.metrics.java import MeteorProgram
-from syncap.metrics.names import PEOPLE
+from syncap.metrics.registry import PEOPLE
+from syncap.metrics.scoring import Scoring
 from syncap.metrics.settings import MetricSettings
+from syncap.metrics.table import score_table
+from syncap.progress import log
 from syncap.setting import updated
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
@@ -67,9 +73,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from syncap.metrics.files import read_references, read_results
-    from syncap.metrics.scoring import Scoring
-
     metrics, words, syntax = (_section(section, args) for section in _OPTIONS)
     references = read_references(args.references)
     paths = filter(None, [args.results, args.against])
@@ -83,7 +86,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         _print_json(results)
     else:
-        _print_table(_titles([file.path for file in files]), results)
+        titles = _titles([file.path for file in files])
+        Console().print(score_table({titles[role]: result for role, result in results.items()}))
 
 
 def _section(section: type, args: argparse.Namespace) -> Any:
@@ -102,18 +106,8 @@ def _titles(paths: list[Path]) -> dict[str, str]:
 
 def _print_json(results: dict[str, dict[str, Any]]) -> None:
     """The scores stand at the top level. Notes go to standard error too, to be seen in a pipe."""
-    from syncap.progress import log
-
     flat = {role: {**result.pop("scores"), **result} for role, result in results.items()}
     first = flat.pop("results")
     for note in first["notes"]:
         log.warning("%s", note)
     print(json.dumps(first | flat, indent=1))
-
-
-def _print_table(titles: dict[str, str], results: dict[str, dict[str, Any]]) -> None:
-    from rich.console import Console
-
-    from syncap.metrics.table import score_table
-
-    Console().print(score_table({titles[role]: result for role, result in results.items()}))

@@ -2,7 +2,12 @@
 
 import numpy as np
 
+from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import ORDERS, Sentences
+
+
+def measure(card: Scorecard) -> None:
+    card.add_corpus("bleu4", bleu_statistics(card.outputs.distinct, card.references))
 
 
 def bleu_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
@@ -18,10 +23,10 @@ def bleu_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
 
 
 def bleu(sums: np.ndarray) -> np.ndarray:
-    """BLEU-4 from 0 to 1, from summed statistics: (..., 10) → (...)."""
+    """BLEU-4 in percent, from summed statistics: (..., 10) → (...)."""
     precisions = (sums[..., :ORDERS] + 1e-15) / (sums[..., ORDERS : 2 * ORDERS] + 1e-9)
     shortfall = (sums[..., -1] + 1e-9) / (sums[..., -2] + 1e-15)
-    return precisions.prod(axis=-1) ** (1 / ORDERS) * np.exp(np.minimum(1 - shortfall, 0))
+    return 100 * (precisions.prod(axis=-1) ** (1 / ORDERS) * np.exp(np.minimum(1 - shortfall, 0)))
 
 
 def _closest(outputs: Sentences, references: Sentences) -> np.ndarray:

@@ -13,6 +13,11 @@ def ratio(sums: np.ndarray) -> np.ndarray:
     return sums[..., 0] / np.where(sums[..., 1] > 0, sums[..., 1], np.nan)
 
 
+def gain(sums: np.ndarray) -> np.ndarray:
+    """One mean less another: (..., 4) → (...)."""
+    return ratio(sums[..., :2]) - ratio(sums[..., 2:])
+
+
 @dataclass(frozen=True)
 class Statistic:
     """A metric as numbers that add up over clips, and the formula that makes their sum a score."""
@@ -21,6 +26,11 @@ class Statistic:
     """(clips, k)."""
     formula: Callable[[np.ndarray], np.ndarray] = ratio
     """(..., k) → (...)."""
+
+    @classmethod
+    def mean(cls, scores: np.ndarray) -> Statistic:
+        """The mean of the clips' scores that are not NaN."""
+        return cls(np.column_stack([np.nan_to_num(scores), ~np.isnan(scores)]))
 
     def value(self) -> float:
         return float(self.formula(self.per_clip.sum(axis=0)))
@@ -47,6 +57,8 @@ class Estimate:
 
 def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> dict[str, Estimate]:
     """Resample the clips with replacement, alike for every statistic."""
+    if not statistics:
+        return {}
     columns = np.hstack([statistic.per_clip for statistic in statistics.values()])
     clips, random = len(columns), np.random.default_rng(seed)
     step, blocks = max(_CELLS_AT_ONCE // clips, 1), []

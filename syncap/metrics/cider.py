@@ -4,9 +4,20 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import ORDERS, Ngrams, Sentence, Sentences
 
 _SIGMA = 6.0
+
+
+def measure(card: Scorecard) -> None:
+    cider = Cider(card.references)
+    card.add_mean("cider", lambda outputs: 100 * cider.score_clips(outputs, card.references))
+    if len(card.clip_ids) == 1:
+        card.notes.append(
+            "CIDEr-D is 0 for a single clip, whatever the caption: it weighs words by their rarity "
+            "among the scored clips. Score all the clips together, which also gives intervals."
+        )
 
 
 class Cider:

@@ -4,7 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from syncap.metrics.bootstrap import Statistic
+from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.sentences import tokenized
 from syncap.words.stopwords import content_words
+
+
+def measure(card: Scorecard) -> None:
+    counts = copied_statistics(card.outputs.words, tokenized(card.exemplars or ()))
+    card.statistics["copied"] = Statistic(card.outputs.clip_sums(counts), share)
+    card.rows["copied"] = share(counts)
+
+
+def share(sums: np.ndarray) -> np.ndarray:
+    return sums[..., 0] / np.maximum(sums[..., 1], 1)
 
 
 def copied_statistics(

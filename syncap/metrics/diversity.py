@@ -4,11 +4,31 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from syncap.metrics.bootstrap import Statistic
 from syncap.metrics.cider import Cider, unit_weights
-from syncap.metrics.sentences import Ngrams, Sentences
+from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.sentences import Ngrams, Outputs, Sentences, tokenized
 
 MOST_OUTPUTS = 100
 """How many of a clip's outputs are compared. The cost grows with the cube of this number."""
+
+
+def measure(card: Scorecard) -> None:
+    """Document frequencies are the training captions', or else the references'."""
+    outputs = card.outputs
+    if len(outputs.words) == len(card.clip_ids):
+        if card.exemplars:
+            card.notes.append("LSA and Self-CIDEr are left out: they need two outputs for a clip.")
+        return
+    kept = np.flatnonzero(outputs.draws() < MOST_OUTPUTS).tolist()
+    if len(kept) < len(outputs.clip):
+        outputs = Outputs([outputs.words[row] for row in kept], outputs.clip[kept])
+        card.notes.append(f"Diversity is of each clip's first {MOST_OUTPUTS} outputs.")
+    documents = Sentences.grouped(map(tokenized, card.training))
+    written, cider = (outputs.distinct, outputs.repeats), Cider(documents or card.references)
+    card.statistics["lsa"] = Statistic.mean(lsa(*written))
+    card.statistics["self_cider"] = Statistic.mean(self_cider(*written, cider))
+    card.signature["self_cider_df"] = "train" if documents else "references"
 
 
 def lsa(outputs: Sentences, repeats: np.ndarray) -> np.ndarray:

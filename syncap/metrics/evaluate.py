@@ -1,24 +1,23 @@
 """The stages that score: every metric of one system, and the judges' of people's captions."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from syncap.errors import SyncapError
-from syncap.metrics.outputs import tokenized
-from syncap.metrics.people import people_card
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.registry import JUDGES
+from syncap.metrics.scorecard import Scorecard, TreePairs
+from syncap.metrics.sentences import tokenized
 from syncap.metrics.settings import MetricSettings
+from syncap.storage.features import FeatureFile
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tables import read_split, read_table, stored_trees, table_stamp, write_table
 from syncap.words.settings import WordSettings
-
-if TYPE_CHECKING:
-    from syncap.metrics.match import Match
 
 
 def evaluate(
@@ -42,8 +41,8 @@ def evaluate(
     parser. `test_clips` is how many clips were annotated, before any were lost. `pictures` is
     the folder of the EmbedTestClips stage, if the run has one.
     """
-    references, training = _captions(captions)
-    table = read_table(outputs, ["clip_id", "exemplar", "caption", "shuffled", "pos", "tree"])
+    references = clip_captions(captions)
+    table = read_table(outputs, ["clip_id", "exemplar", "caption", "shuffled", "pos"])
     seen_clips = table_stamp(table, outputs).get("seen_clips", 0)
     table = table.filter(
         pa.array([key in references for key in table["clip_id"].to_pylist()], "bool")
@@ -59,24 +58,21 @@ def evaluate(
             "The run's rejects.parquet says why clips were lost."
         )
     rows = table.to_pydict()
-    texts = [caption or "" for caption in rows["caption"]]
-    shuffled = [caption or "" for caption in rows["shuffled"]]
-    card = Scorecard(rows["clip_id"], texts, references, settings, shuffled)
-    exemplar_trees = _trees(exemplars, "text", rows["exemplar"])
-    card.add_ted(rows["tree"], exemplar_trees, "ted", "ted_strict")
-    if second_outputs and second_exemplars:
-        card.add_ted(
-            _trees(second_outputs, "caption", rows["caption"]),
-            _trees(second_exemplars, "text", rows["exemplar"]),
-            "ted_second",
-        )
-    card.add_cos(words)
-    card.add_copied(rows["exemplar"])
-    card.add_diversity(training)
-    card.add_coco()
-    card.add_match(_match(settings, pictures, device))
-    card.add_fluency(device)
-    _write_scores(card.summary(signature, test_clips, seen_clips), out / "scores.json")
+    card = Scorecard(
+        rows["clip_id"],
+        [caption or "" for caption in rows["caption"]],
+        references,
+        settings,
+        shuffled=[caption or "" for caption in rows["shuffled"]],
+        exemplars=rows["exemplar"],
+        trees=_trees(rows, outputs, exemplars),
+        second_trees=_trees(rows, second_outputs, second_exemplars),
+        training=list(clip_captions(captions, "train").values()),
+        vectors=words,
+        pictures=stored_pictures(pictures),
+        device=device,
+    ).measure()
+    _write_scores(card, out / "scores.json", signature, test_clips, seen_clips)
 
     columns = {name: table[name] for name in ("clip_id", "exemplar", "caption")}
     columns |= {name: pa.array(values, from_pandas=True) for name, values in card.rows.items()}
@@ -95,44 +91,46 @@ def evaluate_people(
     out: Path,
 ) -> None:
     """Write people.json: what the judges make of the test clips' own captions."""
-    references = defaultdict(list)
-    for row in read_split(captions, "test", ["clip_id", "text"]).to_pylist():
-        references[row["clip_id"]].append(row["text"])
-    if not references:
+    if not (references := clip_captions(captions, "test")):
         raise SyncapError("No test clip has a caption to score. See the run's rejects.parquet.")
-    card = people_card(references, settings)
-    card.add_match(_match(settings, pictures, device))
-    card.add_fluency(device)
-    _write_scores(card.summary(signature, test_clips), out / "people.json")
+    inputs = {"pictures": stored_pictures(pictures), "device": device}
+    card = Scorecard.of_people(references, settings, **inputs).measure(JUDGES)
+    _write_scores(card, out / "people.json", signature, test_clips)
 
 
-def _match(settings: MetricSettings, pictures: Path | None, device: str) -> Match | None:
-    if pictures is None:
-        return None
-    from syncap.metrics.match import Match, stored_pictures
-
-    return Match(settings.match_judge(), stored_pictures(pictures), device)
-
-
-def _write_scores(summary: Mapping[str, Any], path: Path) -> None:
-    path.write_text(json.dumps({**summary, STAMP_KEY: stamp()}, indent=1, allow_nan=False))
+def clip_captions(path: Path, split: str | None = None) -> dict[str, list[str]]:
+    """Each clip's captions in a captions table, or in one split of it."""
+    columns = ["clip_id", "text"]
+    table = read_split(path, split, columns) if split else read_table(path, columns)
+    texts: dict[str, list[str]] = {}
+    for clip_id, text in zip(*table.to_pydict().values(), strict=True):
+        texts.setdefault(clip_id, []).append(text)
+    return texts
 
 
-def _captions(path: Path) -> tuple[dict[str, list[str]], list[list[str]]]:
-    """Every clip's captions by its id, and those of each training clip."""
-    columns = read_table(path, ["clip_id", "split", "text"]).to_pydict()
-    texts = defaultdict(list)
-    training = {}
-    for key, split, text in zip(columns["clip_id"], columns["split"], columns["text"], strict=True):
-        texts[key].append(text)
-        if split == "train":
-            training[key] = texts[key]
-    return dict(texts), list(training.values())
+def stored_pictures(folder: Path | None) -> dict[str, np.ndarray] | None:
+    """The mean pictures of an EmbedTestClips stage. It writes no file if it could read no clip."""
+    if not (folder and (folder / "match.h5").exists()):
+        return {} if folder else None
+    with closing(FeatureFile(folder / "match.h5")) as file:
+        return {key: file.read(key)[0][0] for key in file.keys()}  # noqa: SIM118
 
 
-def _trees(path: Path, column: str, texts: Sequence[str]) -> list[str | None]:
-    """The tree of each of `texts` in a parsed table, or None where the parser rejected it."""
-    return list(map(stored_trees(path, column, texts).get, texts))
+def _write_scores(card: Scorecard, path: Path, *facts: Any) -> None:
+    if card.pictures is None and card.settings.match_frames:
+        card.notes.append("Match is left out: it needs the clips' videos.")
+    content = card.summary(*facts) | {STAMP_KEY: stamp()}
+    path.write_text(json.dumps(content, indent=1, allow_nan=False))
+
+
+def _trees(
+    rows: Mapping[str, list[str]], outputs: Path | None, exemplars: Path | None
+) -> TreePairs:
+    if not (outputs and exemplars):
+        return ()
+    ours = stored_trees(outputs, "caption", rows["caption"])
+    theirs = stored_trees(exemplars, "text", rows["exemplar"])
+    return list(zip(map(ours.get, rows["caption"]), map(theirs.get, rows["exemplar"]), strict=True))
 
 
 def _word_counts(

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from syncap.corpora.annotations import Entry, tidy
 from syncap.corpora.layouts import files_of
@@ -72,18 +74,10 @@ class Results:
 
     def only(self, clip_ids: Collection[str]) -> Results:
         """The rows of some clips."""
-        rows = [row for row, key in enumerate(self.clip_ids) if key in clip_ids]
-
-        def kept(column: list[str]) -> list[str]:
-            return [column[row] for row in rows]
-
-        return replace(
-            self,
-            clip_ids=kept(self.clip_ids),
-            captions=kept(self.captions),
-            exemplars=self.exemplars and kept(self.exemplars),
-            shuffled=self.shuffled and kept(self.shuffled),
-        )
+        kept = [key in clip_ids for key in self.clip_ids]
+        columns: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, list)}
+        columns = {name: list(compress(column, kept)) for name, column in columns.items()}
+        return replace(self, **columns)
 
 
 def read_references(paths: Sequence[Path]) -> References:
@@ -147,14 +141,8 @@ def read_results(path: Path, references: References, several: bool = False) -> R
         raise SyncapError(f"{path} holds no outputs. Give a row for each caption.")
     captions, exemplars, shuffled = (list(column) for column in zip(*texts, strict=True))
     stamp = table_stamp(read_table(path, []), path) if path.suffix.lower() == ".parquet" else {}
-    return Results(
-        path,
-        clip_ids,
-        captions,
-        exemplars if any(exemplars) else None,
-        shuffled if any(shuffled) else None,
-        stamp.get("seen_clips", 0),
-    )
+    optional = [column if any(column) else None for column in (exemplars, shuffled)]
+    return Results(path, clip_ids, captions, optional[0], optional[1], stamp.get("seen_clips", 0))
 
 
 def some(ids: Collection[str]) -> str:

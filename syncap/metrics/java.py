@@ -33,13 +33,13 @@ class MeteorProgram:
     def has_java(self) -> bool:
         """Whether a `java` on the PATH runs. Without Java, macOS has a stub that fails."""
         java = shutil.which("java")
-        return java is not None and _runs(java)
+        return java is not None and _tried(java, *_OPTIONS, "-version")[0]
 
     def command(self, *arguments: str) -> list[str]:
         """The command line that runs the program."""
-        if shutil.which("java") is None:
+        if (java := shutil.which("java")) is None:
             raise SyncapError(f"METEOR needs Java, and `java` is not on the PATH. {REMEDY}")
-        return ["java", *_OPTIONS, "-jar", str(self.jar()), *arguments]
+        return [java, *_OPTIONS, "-jar", str(self.jar()), *arguments]
 
     def jar(self) -> Path:
         package = importlib.util.find_spec("pycocoevalcap")
@@ -50,27 +50,16 @@ class MeteorProgram:
 
     def fetch(self) -> Path:
         """The jar, after a trial start, so that a broken Java stops a run before it trains."""
-        try:
-            trial = subprocess.run(
-                self.command(), stdin=subprocess.DEVNULL, capture_output=True, timeout=120
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise SyncapError(f"Java can't start METEOR: {error}. {REMEDY}") from error
-        if b"Meteor version" not in trial.stdout + trial.stderr:
-            said = (trial.stderr + trial.stdout).decode(errors="replace").strip()[:300]
-            raise SyncapError(f"Java can't start METEOR: {said or 'no message'}\n{REMEDY}")
+        if "Meteor version" not in (said := _tried(*self.command())[1]):
+            raise SyncapError(f"Java can't start METEOR: {said[:300] or 'no message'}\n{REMEDY}")
         return self.jar()
 
 
 @cache
-def _runs(java: str) -> bool:
+def _tried(*command: str) -> tuple[bool, str]:
+    """Whether a command succeeds, and what it says."""
     try:
-        trial = subprocess.run(
-            [java, *_OPTIONS, "-version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=120,
-        )
-    except OSError, subprocess.TimeoutExpired:
-        return False
-    return trial.returncode == 0
+        trial = subprocess.run(command, input=b"", capture_output=True, timeout=120)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return False, str(error)
+    return not trial.returncode, (trial.stderr + trial.stdout).decode(errors="replace").strip()

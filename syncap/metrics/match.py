@@ -14,14 +14,15 @@ from PIL import Image
 from tokenizers import Tokenizer
 from torch.nn import functional
 from transformers import SiglipTextModel, SiglipVisionModel
-from transformers.utils import logging
 
 from syncap.compute import mixed_precision, resolve_device, thread_count
 from syncap.errors import SyncapError
+from syncap.metrics.judges import load_judge
+from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import Sentences
 from syncap.metrics.settings import MatchJudge
 from syncap.progress import progress
-from syncap.storage.features import Arrays, FeatureFile
+from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
 from syncap.syntax.tokens import detokenize
 from syncap.video.clip import Clip
@@ -30,7 +31,14 @@ from syncap.video.decoding import decode_clips
 
 STREAM = "match"
 _TEXTS_AT_ONCE = {"cpu": 16, "cuda": 512}
-_REMEDY = "Set [metrics] match_model to a SigLIP 2 of fixed resolution, or delete that line."
+
+
+def measure(card: Scorecard) -> None:
+    judge, pictures = card.settings.match_judge(), card.pictures or {}
+    if pictures.keys() & card.clip_ids:
+        match = Match(judge, pictures, card.device)
+        card.add_mean("match", lambda outputs: match.score(outputs, card.clip_ids))
+        card.signature["match"] = f"{Path(judge.model).name}x{judge.frames}"
 
 
 class PictureEmbedder:
@@ -39,7 +47,7 @@ class PictureEmbedder:
     def __init__(self, judge: MatchJudge, device: str) -> None:
         folder = judge.part().fetch()
         self._device = resolve_device(device)
-        self._tower = _tower(SiglipVisionModel, folder, self._device)
+        self._tower = load_judge(SiglipVisionModel, judge.part(), self._device, "siglip")
         config = json.loads((folder / "preprocessor_config.json").read_bytes())
         side, resample = self._tower.config.image_size, Image.Resampling(config["resample"]).name
         self._crops = CentreCrops(judge.frames, side, side, 1.0, resample, squash=True)
@@ -78,25 +86,16 @@ def embedded_pictures(
     return {clip.key: row[STREAM][0][0] for clip, row in rows if not isinstance(row, Reject)}
 
 
-def stored_pictures(folder: Path) -> dict[str, np.ndarray]:
-    """The same from the EmbedTestClips stage, which writes no file if it could read no clip."""
-    if not (path := folder / f"{STREAM}.h5").exists():
-        return {}
-    with closing(FeatureFile(path)) as file:
-        return {key: file.read(key)[0][0] for key in file.keys()}  # noqa: SIM118
-
-
 class Match:
     """Scores captions against `pictures`, by clip id. It embeds each distinct caption once."""
 
     def __init__(self, judge: MatchJudge, pictures: Mapping[str, np.ndarray], device: str) -> None:
         folder = judge.part().fetch()
-        self.judge, self.pictures = judge, pictures
-        self._device = resolve_device(device)
-        self._tower = _tower(SiglipTextModel, folder, self._device)
+        self._pictures, self._device = pictures, resolve_device(device)
+        self._tower = load_judge(SiglipTextModel, judge.part(), self._device, "siglip")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         if (pad := self._tokenizer.token_to_id("<pad>")) is None:
-            raise SyncapError(f"'{judge.model}' has no <pad> piece. {_REMEDY}")
+            raise SyncapError(f"'{judge.model}' has no <pad> piece. Change [metrics] match_model.")
         # SigLIP reads its vector at the last position, and was trained on padding with no mask.
         length = self._tower.config.max_position_embeddings
         self._tokenizer.enable_padding(pad_id=pad, pad_token="<pad>", length=length)
@@ -106,7 +105,7 @@ class Match:
     def score(self, captions: Sentences, clip_ids: Sequence[str]) -> np.ndarray:
         """(captions,): NaN where the clip has no picture, and else 0 for an empty caption."""
         pairs = [
-            (detokenize(words), self.pictures.get(clip_ids[clip]))
+            (detokenize(words), self._pictures.get(clip_ids[clip]))
             for words, clip in zip(captions.words, captions.clip, strict=True)
         ]
         self._embed(text for text, picture in pairs if text and picture is not None)
@@ -129,24 +128,6 @@ class Match:
                 vectors = _directions(self._tower, torch.tensor(pieces, device=self._device))
                 self._vectors.update(zip(batch, vectors.numpy(), strict=True))
                 bar.update(len(batch))
-
-
-def _tower(kind: Any, folder: Path, device: str) -> Any:
-    """One half of the model, without the other's weights."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()
-    try:
-        if json.loads((folder / "config.json").read_bytes()).get("model_type") != "siglip":
-            raise ValueError("it is another kind of model")
-        tower, report = kind.from_pretrained(
-            folder, dtype=torch.float32, local_files_only=True, output_loading_info=True
-        )
-        if report["missing_keys"]:
-            raise ValueError("some of its weights are missing")
-    except Exception as error:  # transformers passes on its libraries' own errors.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SyncapError(f"Can't load {folder} to judge match: {cause}. {_REMEDY}") from error
-    return tower.to(device).eval()
 
 
 def _directions(tower: Any, inputs: torch.Tensor) -> torch.Tensor:

@@ -6,13 +6,13 @@ formula is repeated here, so that the bootstrap can apply it to any sum of the s
 
 import ctypes
 import signal
-import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
@@ -21,6 +21,8 @@ import numpy as np
 from syncap.compute import thread_count
 from syncap.errors import SyncapError
 from syncap.metrics.java import REMEDY, MeteorProgram
+from syncap.metrics.paraphrases import write_usable_paraphrases
+from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import Sentences
 from syncap.progress import progress
 
@@ -36,16 +38,28 @@ _MOST_PROCESSES = 8
 _PR_SET_PDEATHSIG = 1
 
 
+def measure(card: Scorecard) -> None:
+    if card.settings.uses_meteor():
+        card.add_corpus("meteor", meteor_statistics(card.outputs.distinct, card.references))
+        card.signature["meteor"] = "1.5"
+    else:
+        card.notes.append("METEOR is left out: it needs Java, and no `java` on the PATH runs.")
+
+
 def meteor_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
     """(outputs, 23). Words come from `tokenize`, so none holds the protocol's bar or newline."""
     heads = [" ||| ".join(["SCORE", *map(" ".join, group)]).encode() for group in references.groups]
     requests = [
-        (heads[clip], " ".join(words).encode())
+        b"%b ||| %b\n" % (heads[clip], " ".join(words).encode())
         for words, clip in zip(outputs.words, outputs.clip.tolist(), strict=True)
     ]
     count = min(thread_count(), _MOST_PROCESSES, 1 + len(requests) // _OUTPUTS_PER_PROCESS)
-    statistics = np.zeros((len(requests), _WIDTH))
-    with _command(outputs, references) as command, TemporaryFile() as errors, ExitStack() as stack:
+    statistics, program = np.zeros((len(requests), _WIDTH)), MeteorProgram()
+    with TemporaryDirectory() as folder, TemporaryFile() as errors, ExitStack() as stack:
+        table = Path(folder, "paraphrase-en.gz")
+        words = chain(*outputs.words, *references.words)
+        write_usable_paraphrases(program.jar().parent / "data" / table.name, set(words), table)
+        command = program.command("-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table))
         shares = (requests[first::count] for first in range(count))
         answers = [stack.enter_context(_java(command, share, errors)) for share in shares]
         for row in progress(range(len(requests)), "METEOR", "outputs"):
@@ -65,7 +79,7 @@ def meteor_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
 
 
 def meteor(sums: np.ndarray) -> np.ndarray:
-    """METEOR from 0 to 1, from one output's statistics or their sums: (..., 23) → (...)."""
+    """METEOR in percent, from one output's statistics or their sums: (..., 23) → (...)."""
     kinds = np.array([_DELTA, 1 - _DELTA])  # content words, function words
     stages = sums[..., _STAGES].reshape(*sums.shape[:-1], 4, 2, 2)
     matched = np.einsum("...skt,s,k->...t", stages, _STAGE_WEIGHTS, kinds)
@@ -75,50 +89,23 @@ def meteor(sums: np.ndarray) -> np.ndarray:
         precision, recall = np.moveaxis(matched / lengths, -1, 0)
         mean = precision * recall / (_ALPHA * precision + (1 - _ALPHA) * recall)
         fragmentation = sums[..., _CHUNKS] / sums[..., _MATCHES].mean(axis=-1)
-    return np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA))
+    return 100 * np.nan_to_num(mean * (1 - _GAMMA * fragmentation**_BETA))
 
 
 @contextmanager
-def _command(*sides: Sentences) -> Iterator[list[str]]:
-    """The COCO evaluation's command line, with the paraphrases that these sentences can use."""
-    from syncap.metrics.paraphrases import write_usable_paraphrases
-
-    program = MeteorProgram()
-    words = {word for side in sides for sentence in side.words for word in sentence}
-    with TemporaryDirectory(prefix="syncap-meteor-") as folder:
-        table = Path(folder, "paraphrase-en.gz")
-        write_usable_paraphrases(program.jar().parent / "data" / table.name, words, table)
-        yield program.command("-", "-", "-stdio", "-l", "en", "-norm", "-a", str(table))
-
-
-@contextmanager
-def _java(
-    command: list[str], requests: Sequence[tuple[bytes, bytes]], errors: IO[bytes]
-) -> Iterator[IO[bytes]]:
-    """The answers of a process that is fed `requests`. It never outlives this process.
-
-    Linux kills it with its parent. Elsewhere it ends when its standard input does.
-    """
+def _java(command: list[str], requests: Sequence[bytes], errors: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The answers of a process that reads `requests`. Linux kills it if this process dies."""
     die_with_parent = None
     if sys.platform == "linux":
         die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
-    process = subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=errors,
-        preexec_fn=die_with_parent,
-    )
-    feeder = threading.Thread(target=_feed, args=(process.stdin, requests), daemon=True)
-    with process, cast(IO[bytes], process.stdout) as answers:
+    with TemporaryFile() as lines:
+        lines.writelines(requests)
+        lines.seek(0)
+        process = Popen(
+            command, stdin=lines, stdout=PIPE, stderr=errors, preexec_fn=die_with_parent
+        )
+    with process:
         try:
-            feeder.start()
-            yield answers
+            yield cast(IO[bytes], process.stdout)
         finally:
             process.kill()
-            feeder.join()
-
-
-def _feed(pipe: IO[bytes], requests: Sequence[tuple[bytes, bytes]]) -> None:
-    with suppress(OSError), pipe:  # If the program has stopped, the reader says why.
-        pipe.writelines(b"%b ||| %b\n" % request for request in requests)

@@ -5,9 +5,14 @@ from operator import truediv
 
 import numpy as np
 
+from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import Sentence, Sentences
 
 _BETA = 1.2
+
+
+def measure(card: Scorecard) -> None:
+    card.add_mean("rouge_l", lambda outputs: 100 * rouge_l(outputs, card.references))
 
 
 def rouge_l(outputs: Sentences, references: Sentences) -> np.ndarray:

@@ -1,23 +1,26 @@
 """Scoring users' files of outputs with the pipeline's metrics."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from syncap.errors import SyncapError
+from syncap.metrics.bootstrap import estimate
 from syncap.metrics.files import References, Results, some
-from syncap.metrics.outputs import tokenized
-from syncap.metrics.people import people_card
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.registry import JUDGES, METRICS
+from syncap.metrics.scorecard import Scorecard, TreePairs
+from syncap.metrics.sentences import tokenized
 from syncap.metrics.settings import MetricSettings
 from syncap.progress import progress
 from syncap.syntax.card import MOST_WORDS
+from syncap.syntax.parsers import chunks, load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
 
-if TYPE_CHECKING:
-    from syncap.metrics.match import Match
+Pictures = dict[str, np.ndarray] | None
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,8 @@ class Scoring:
         files = {"results": results, "against": against} if against else {"results": results}
         shared = _shared_clips(results, against) if against else set(results.clip_ids)
         files = {role: file.only(shared) for role, file in files.items()}
-        match = self._match(shared)
-        cards = {role: self._measure(file, match) for role, file in files.items()}
+        pictures = self._pictures(shared)
+        cards = {role: self._measure(file, pictures) for role, file in files.items()}
         found = {role: self._summary(card, files[role].seen_clips) for role, card in cards.items()}
         if against:
             found["difference"] = difference = _difference(*cards.values())
@@ -56,70 +59,60 @@ class Scoring:
                 difference["notes"].append(
                     f"Both files are scored on the {len(shared)} clips that they share."
                 )
-        fluency = any("fluency" in card.signature for card in cards.values())
-        if match or fluency:
-            found["people"] = self._people(shared, match, fluency)
+        fluency = max(card.fluency_sample for card in cards.values())
+        if pictures is not None or fluency:
+            texts = {key: self.references.entries[key].captions for key in shared}
+            settings = replace(self.metrics, fluency_sample=fluency)
+            people = Scorecard.of_people(texts, settings, pictures=pictures, device=self.device)
+            found["people"] = self._summary(people.measure(JUDGES))
         return found
 
-    def _match(self, clip_ids: Collection[str]) -> Match | None:
+    def _pictures(self, clip_ids: Collection[str]) -> Pictures:
         if not (self.videos and self.metrics.match_frames):
             return None
-        from syncap.metrics.match import Match, embedded_pictures
+        from syncap.metrics.match import embedded_pictures  # It imports torch.
 
-        judge, clips = self.metrics.match_judge(), self.references.footage(clip_ids, self.videos)
-        return Match(judge, embedded_pictures(judge, clips, self.device), self.device)
+        clips = self.references.footage(clip_ids, self.videos)
+        return embedded_pictures(self.metrics.match_judge(), clips, self.device)
 
-    def _people(
-        self, clip_ids: Collection[str], match: Match | None, fluency: bool
-    ) -> dict[str, Any]:
-        texts = {key: self.references.entries[key].captions for key in clip_ids}
-        card = people_card(texts, self.metrics)
-        card.add_match(match)
-        if fluency:
-            card.add_fluency(self.device)
-        return self._summary(card)
+    def _measure(self, results: Results, pictures: Pictures) -> Scorecard:
+        entries, everything = self.references.entries, results.exemplars or self.everything
+        parsers = {"parser": self.syntax} if results.exemplars else {}
+        if parsers and self.second_parser:
+            parsers["second_parser"] = self.syntax.second()
+        card = Scorecard(
+            results.clip_ids,
+            results.captions,
+            {key: entry.captions for key, entry in entries.items()},
+            self.metrics if everything else replace(self.metrics, fluency_sample=0),
+            shuffled=results.shuffled,
+            exemplars=results.exemplars,
+            trees=self._trees(results, parsers.get("parser")),
+            second_trees=self._trees(results, parsers.get("second_parser")),
+            training=[entry.captions for entry in entries.values() if entry.split == "train"],
+            vectors=self.words if everything else None,
+            pictures=pictures,
+            device=self.device,
+        )
+        card.signature |= {role: syntax.identity() for role, syntax in parsers.items()}
+        return card.measure()
 
-    def _measure(self, results: Results, match: Match | None) -> Scorecard:
-        entries = self.references.entries
-        texts = {key: entry.captions for key, entry in entries.items()}
-        card = Scorecard(results.clip_ids, results.captions, texts, self.metrics, results.shuffled)
-        if results.exemplars:
-            exemplars = tokenized(results.exemplars)
-            self._add_ted(card, exemplars, self.syntax, "parser", "ted", "ted_strict")
-            if self.second_parser:
-                self._add_ted(card, exemplars, self.syntax.second(), "second_parser", "ted_second")
-            card.add_copied(results.exemplars)
-        if results.exemplars or len(results.clip_ids) > len(card.clip_ids):
-            card.add_diversity(texts[key] for key in entries if entries[key].split == "train")
-        if results.exemplars or self.everything or match:
-            card.add_match(match)
-        if results.exemplars or self.everything:
-            card.add_cos(self.words)
-            card.add_fluency(self.device)
-        card.add_coco()
-        return card
-
-    def _add_ted(
-        self,
-        card: Scorecard,
-        exemplars: list[tuple[str, ...]],
-        syntax: SyntaxSettings,
-        role: str,
-        *names: str,
-    ) -> None:
-        from syncap.syntax.parsers import chunks, load_parser
-
-        outputs = {words for words in card.outputs.words if len(words) <= MOST_WORDS}
+    def _trees(self, results: Results, syntax: SyntaxSettings | None) -> TreePairs:
+        if not syntax:
+            return ()
+        outputs, exemplars = tokenized(results.captions), tokenized(results.exemplars or ())
         usable = {words for words in exemplars if 0 < len(words) <= syntax.max_words}
+        sentences = usable | {words for words in outputs if len(words) <= MOST_WORDS}
         parser = load_parser(syntax, self.device)
         trees: dict[Sequence[str], str] = {}
-        with progress(None, "Parsing", "sentences", len(outputs | usable)) as bar:
-            for chunk in chunks(sorted(outputs | usable, key=lambda words: (len(words), words))):
+        with progress(None, "Parsing", "sentences", len(sentences)) as bar:
+            for chunk in chunks(sorted(sentences, key=lambda words: (len(words), words))):
                 trees.update(zip(chunk, map(str, parser.parse(chunk)), strict=True))
                 bar.update(len(chunk))
-        theirs = [trees[words] if words in usable else None for words in exemplars]
-        card.add_ted([trees.get(words) for words in card.outputs.words], theirs, *names)
-        card.signature[role] = syntax.identity()
+        return [
+            (trees.get(ours), trees[theirs] if theirs in usable else None)
+            for ours, theirs in zip(outputs, exemplars, strict=True)
+        ]
 
     def _summary(self, card: Scorecard, seen_clips: int = 0) -> dict[str, Any]:
         expected = self.references.expected(card.clip_ids)
@@ -144,7 +137,9 @@ def _shared_clips(first: Results, second: Results) -> set[str]:
 
 def _difference(first: Scorecard, second: Scorecard) -> dict[str, Any]:
     """The first's scores less the second's, with p-values."""
-    paired = first.compared_with(second)
+    shared = [name for name in METRICS if name in first.statistics.keys() & second.statistics]
+    differences = {name: first.statistics[name] - second.statistics[name] for name in shared}
+    paired = estimate(differences, first.settings.resamples, first.settings.seed)
     return {
         "scores": {name: found.value for name, found in paired.items()},
         "intervals": {name: found.interval for name, found in paired.items() if found.interval},

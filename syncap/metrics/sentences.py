@@ -1,5 +1,6 @@
 """Tokenized sentences that belong to clips, and their n-grams as sorted arrays."""
 
+import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from syncap.storage.digests import stable_number
+from syncap.syntax.tokens import tokenize
 
 Sentence = Sequence[Any]
 """Words, or word ids."""
@@ -99,3 +101,40 @@ class Sentences:
 @lru_cache(maxsize=1 << 18)
 def _word_hash(word: Hashable) -> int:
     return stable_number(word)
+
+
+def tokenized(texts: Iterable[str]) -> list[tuple[str, ...]]:
+    """Each text's words. Equal texts, and equal words, share their memory."""
+    texts = list(texts)
+    words = {text: tuple(map(sys.intern, tokenize(text))) for text in set(texts)}
+    return [words[text] for text in texts]
+
+
+class Outputs:
+    """A system's captions, with a clip's repeats scored once. Clips run from 0 with no gap."""
+
+    def __init__(self, words: Sequence[tuple[str, ...]], clip: np.ndarray) -> None:
+        self.words, self.clip = words, clip
+        rows = list(zip(clip.tolist(), words, strict=True))
+        numbers = {row: number for number, row in enumerate(sorted(set(rows)))}
+        self.distinct = Sentences([row[1] for row in numbers], [row[0] for row in numbers])
+        self.of_row = np.array([numbers[row] for row in rows])
+        """(rows,): each row's place in `distinct`."""
+        self.repeats = np.bincount(self.of_row)
+
+    def clip_means(self, values: np.ndarray) -> np.ndarray:
+        """(distinct, k) → (clips, k): means over each clip's rows, so that clips weigh alike."""
+        clip = self.distinct.clip
+        shares = self.repeats / np.bincount(self.clip)[clip]
+        return np.column_stack([np.bincount(clip, shares * column) for column in values.T])
+
+    def clip_sums(self, values: np.ndarray) -> np.ndarray:
+        """(rows, k) → (clips, k)."""
+        return np.column_stack([np.bincount(self.clip, column) for column in values.T])
+
+    def draws(self) -> np.ndarray:
+        """(rows,): 0 for a clip's first row, 1 for its second, and so on."""
+        order = np.argsort(self.clip, kind="stable")
+        draws = np.empty_like(order)
+        draws[order] = np.arange(len(order)) - np.searchsorted(self.clip[order], self.clip[order])
+        return draws

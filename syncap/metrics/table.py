@@ -1,6 +1,6 @@
 """Scores as a table for the terminal."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,9 +9,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from syncap.metrics.names import ASPECTS, JUDGES, METRICS
+from syncap.metrics.registry import ASPECTS, JUDGES, METRICS
 
-_SHOWN = METRICS | ASPECTS
+_SHOWN = ChainMap(ASPECTS, METRICS)
 
 
 def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:

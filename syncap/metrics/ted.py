@@ -10,8 +10,27 @@ import numpy as np
 from numba import njit
 
 from syncap.errors import SyncapError
+from syncap.metrics.registry import METRICS
+from syncap.metrics.scorecard import Scorecard
 
 _OPEN, _CLOSE, _SPACE, _S = b"() S"
+
+
+def measure(card: Scorecard) -> None:
+    variants = {"ted": card.trees, "ted_strict": card.trees, "ted_second": card.second_trees}
+    for name, trees in variants.items():
+        if not trees:
+            continue
+        pairs = {row: (ours, theirs) for row, (ours, theirs) in enumerate(trees) if ours and theirs}
+        ours, theirs = ([pair[side] for pair in pairs.values()] for side in (0, 1))
+        distances = np.full(len(trees), np.nan)
+        distances[list(pairs)] = tree_distances(ours, theirs, strict=name == "ted_strict")
+        card.add_pooled(name, distances)
+        if (lost := len(trees) - len(pairs)) and name != "ted_strict":
+            card.notes.append(
+                f"{METRICS[name].label} leaves out {lost} of {len(trees)} pairs, whose output or "
+                "exemplar has no parse: it is over-long, or the exemplar holds no word."
+            )
 
 
 def tree_distances(

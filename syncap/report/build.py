@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,16 @@ from typing import Any
 import jinja2
 
 from syncap import __version__
-from syncap.plan.record import RunRecord
-from syncap.report.accounts import coverage_tables, settings_table, time_tables
+from syncap.metrics.evaluate import clip_captions
 from syncap.report.chart import Figure
-from syncap.report.coco import read_references, write_references, write_results
 from syncap.report.figures import css_figures, scvc_figures, training_figures
-from syncap.report.formats import write_table_files
 from syncap.report.gallery import gallery, leading
 from syncap.report.papers import css_tables, scvc_tables
-from syncap.report.scored import people_result, scored_systems
+from syncap.report.run_summary import coverage_tables, settings_table, stream_tables, time_tables
 from syncap.report.scores import score_tables
-from syncap.report.streams import stream_tables
-from syncap.report.table import Number, Table
+from syncap.report.systems import Scored, people_result, scored_systems
+from syncap.report.table import Number, Table, write_table_files
+from syncap.storage.runs import RunRecord
 from syncap.video.clip import Clip
 
 _PAGE = Path(__file__).with_name("page")
@@ -28,7 +27,8 @@ _PAGE = Path(__file__).with_name("page")
 
 def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None:
     """Write report.html, tables/ and results/. `footage` is by clip id, and may be empty."""
-    systems, references = scored_systems(run), read_references(run)
+    systems, parsed = scored_systems(run), run.artifact("ParseCaptions")
+    references = clip_captions(parsed / "captions.parquet", "test") if parsed else {}
     sections: dict[str, list[Table | Figure]] = {
         "Scores": [*score_tables(systems, people_result(run))],
         "SCVC": [*scvc_tables(run, systems), *scvc_figures(systems)],
@@ -45,9 +45,9 @@ def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None
             if isinstance(block, Table):
                 write_table_files(block, run.synthetic, out / "tables")
     for system in systems:
-        write_results(system, out / "results")
+        _write_results(system, out / "results")
     if references:
-        write_references(references, out / "results")
+        _write_references(references, out / "results")
     page = _render(
         run=run,
         sections={title: blocks for title, blocks in sections.items() if blocks},
@@ -74,3 +74,27 @@ def _render(**content: Any) -> str:
     return templates.get_template("report.html").render(
         script=script, script_hash=script_hash, version=__version__, **content
     )
+
+
+def _write_results(system: Scored, folder: Path) -> None:
+    """pycocoevalcap takes one caption a clip, so an imitator's other draws go to `draws/`."""
+    rows = system.rows("clip_id", "caption", *["exemplar"] * system.imitates).to_pandas()
+    rows = rows.rename(columns={"clip_id": "image_id"}).fillna("")
+    rows.drop_duplicates("image_id").to_json(folder / f"{system.name}.json", orient="records")
+    if system.imitates:
+        (folder / "draws").mkdir(exist_ok=True)
+        rows.to_json(folder / "draws" / f"{system.name}.json", orient="records")
+
+
+def _write_references(references: dict[str, list[str]], folder: Path) -> None:
+    pairs = ((clip_id, text) for clip_id, texts in references.items() for text in texts)
+    content = {
+        "info": {},
+        "images": [{"id": clip_id} for clip_id in references],
+        "annotations": [
+            {"id": number, "image_id": clip_id, "caption": text}
+            for number, (clip_id, text) in enumerate(pairs)
+        ],
+    }
+    (folder / "references").mkdir(exist_ok=True)
+    (folder / "references" / "test.json").write_text(json.dumps(content))

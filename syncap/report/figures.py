@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from syncap.metrics.names import METRICS
+from syncap.metrics.registry import METRICS
 from syncap.report.chart import Chart, Figure, Series, charted, thinned
-from syncap.report.methods import departures, fairness, method, study
 from syncap.report.papers import without_sweep
-from syncap.report.scored import Scored
+from syncap.report.systems import Scored, departures, fairness, method, study
 
 _OPEN = 4
 """Training curves after so many are folded."""

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from syncap.plan.record import RunRecord
-from syncap.report.methods import method
-from syncap.report.scored import Scored
-from syncap.report.views import View, clip_views
+from syncap.report.pictures import View, clip_views
+from syncap.report.systems import Scored, method
 from syncap.storage.digests import stable_number
+from syncap.storage.runs import RunRecord
 from syncap.storage.tables import stored_trees
 from syncap.video.clip import Clip
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from syncap.metrics.names import METRICS
-from syncap.plan.record import RunRecord
+from syncap.metrics.registry import METRICS
 from syncap.report import published
-from syncap.report.methods import departures, fairness, method, study
-from syncap.report.scored import Scored
 from syncap.report.scores import COCO, measured, qualities, score, seen_notes
+from syncap.report.systems import Scored, departures, fairness, method, study
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
 from syncap.setting import typed
+from syncap.storage.runs import RunRecord
 
 _MAIN = ("ted", "cos", "log_ppl")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from syncap.metrics.names import METRICS
-from syncap.plan.record import RunRecord
-from syncap.report.scored import Scored
+from syncap.metrics.registry import METRICS
+from syncap.report.systems import Scored
+from syncap.storage.runs import RunRecord
 
 Figures = dict[str, dict[str, float]]
 """Method → metric → value."""

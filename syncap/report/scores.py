@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from syncap.metrics.names import JUDGES, METRICS, PEOPLE
-from syncap.report.scored import Scored
+from syncap.metrics.registry import JUDGES, METRICS, PEOPLE
+from syncap.report.systems import Scored
 from syncap.report.table import Cell, Number, Table
 
 Result = Mapping[str, Any]

@@ -5,8 +5,8 @@ import pytest
 
 from syncap.cli import main
 from syncap.demo.scenes import BACKGROUNDS, MOTIONS, SUBJECTS, Scene, render_clip
+from syncap.metrics import scoring
 from syncap.storage.tables import write_table
-from syncap.syntax import parsers
 from syncap.syntax.settings import SyntaxSettings
 from tests.metrics.factories import (
     REFERENCES,
@@ -94,7 +94,7 @@ def test_exemplars_bring_the_pipelines_metrics(score, tmp_path, monkeypatch):
         def parse(self, sentences):
             return [flat_tree(words) for words in sentences]
 
-    monkeypatch.setattr(parsers, "load_parser", lambda settings, device: Flat())
+    monkeypatch.setattr(scoring, "load_parser", lambda settings, device: Flat())
     monkeypatch.setattr(SyntaxSettings, "identity", lambda settings: settings.weights)
     content = "clip_id,exemplar,caption\ntwo,The cat sings!,a dog sings\ntwo,A park,\n"
     glove = str(write_glove(tmp_path / "glove.txt"))

@@ -6,7 +6,6 @@ import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from syncap.metrics import sense
 from syncap.metrics.sentences import Sentences
 from syncap.storage.digests import file_digest
 
@@ -59,10 +58,11 @@ def tiny_masked_lm(folder, family="bert"):
     return model, write_tokenizer(folder)
 
 
-def tiny_judge_of_sense(folder, monkeypatch, mark=-1000.0):
-    """A random BERT that has a mark. Under the default one, only a stutter or no word fails."""
+def tiny_judge_of_sense(folder, monkeypatch, threshold=-1000.0):
+    """A random BERT with a threshold. Under the default one, only a stutter or no word fails."""
     tiny_masked_lm(folder)
-    monkeypatch.setitem(sense.MARKS, file_digest(folder / "model.safetensors"), mark)
+    thresholds = {file_digest(folder / "model.safetensors"): threshold}
+    monkeypatch.setattr("syncap.metrics.fluency.SENSE_THRESHOLDS", thresholds)
     return str(folder)
 
 

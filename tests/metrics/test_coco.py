@@ -32,7 +32,7 @@ def test_scores_equal_those_of_pycocoevalcap(clips):
         {clip: [" ".join(output)] for clip, (output, _) in enumerate(clips)},
     ]
     assert bleu(bleu_statistics(outputs, references).sum(0)) == pytest.approx(
-        Bleu().compute_score(*theirs, verbose=0)[0][3]
+        100 * Bleu().compute_score(*theirs, verbose=0)[0][3]
     )
     assert rouge_l(outputs, references) == pytest.approx(Rouge().compute_score(*theirs)[1])
     assert Cider(references).score_clips(outputs, references) == pytest.approx(

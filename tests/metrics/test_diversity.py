@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from syncap.metrics.cider import Cider
 from syncap.metrics.diversity import lsa, self_cider
-from syncap.metrics.outputs import Outputs, tokenized
+from syncap.metrics.sentences import Outputs, tokenized
 
 
 def arranged(*clips):

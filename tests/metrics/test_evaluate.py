@@ -1,14 +1,16 @@
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from rich.console import Console
 
+from syncap.cli import main
 from syncap.errors import SyncapError
-from syncap.metrics import scorecard
+from syncap.metrics import meteor
 from syncap.metrics.evaluate import evaluate, evaluate_people
-from syncap.metrics.names import METRICS
+from syncap.metrics.registry import METRICS, Metric
 from syncap.metrics.settings import MetricSettings
 from syncap.metrics.table import score_table
 from syncap.storage.features import FeatureWriter
@@ -100,6 +102,21 @@ def test_every_metric_has_an_interval_and_a_signature(run, judges):
     assert [rows[key][0] for key in ("exemplar_length", "nouns", "verbs")] == [3, 2, 1]
 
 
+def test_a_new_metric_is_one_file_and_one_line(run, tmp_path, monkeypatch, capsys):
+    (tmp_path / "brevity.py").write_text(
+        "def measure(card):\n    card.add_mean('brevity', lambda outputs: outputs.lengths)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(METRICS, "brevity", Metric("words", "lower", 1, "brevity"))
+    result, rows = run(drawn(GOOD))
+    assert rows["brevity"][:3] == [5, 3, 3] and "brevity" in result["intervals"]
+
+    (tmp_path / "mine.csv").write_text("id,caption\none,a man sings\ntwo,a dog\n")
+    files = [str(tmp_path / name) for name in ("mine.csv", "captions.parquet")]
+    assert main(["score", *files, "--meteor", "no"]) == 0
+    assert re.search("words ↓ +2.5 ", capsys.readouterr().out)
+
+
 def test_capitals_and_punctuation_change_no_score(run, judges):
     plain = {"one": "a man's dog plays", "two": "the dog dog runs", "three": "a cat sleeps"}
     written = {"one": "A man’s dog plays.", "two": "The Dog, dog runs!", "three": 'A "cat" sleeps'}
@@ -168,7 +185,7 @@ def test_a_repeated_caption_scores_and_costs_what_it_does_once(run, monkeypatch)
         sizes.append(len(outputs))
         return outputs.lengths[:, None] / 7 + [[9, 9, *range(21)]]
 
-    monkeypatch.setattr(scorecard, "meteor_statistics", aligned)
+    monkeypatch.setattr(meteor, "meteor_statistics", aligned)
     once, often = (run(drawn(GOOD, EXEMPLARS[:1] * n), meteor="yes")[0] for n in (1, 20))
     assert sizes == [3, 3]
     assert once["scores"].items() <= often["scores"].items()

@@ -13,9 +13,8 @@ from syncap.metrics import paraphrases
 from syncap.metrics.files import read_references, read_results
 from syncap.metrics.java import MeteorProgram
 from syncap.metrics.meteor import meteor, meteor_statistics
-from syncap.metrics.outputs import tokenized
 from syncap.metrics.scorecard import Scorecard
-from syncap.metrics.sentences import Sentences
+from syncap.metrics.sentences import Sentences, tokenized
 from syncap.metrics.settings import MetricSettings
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")
@@ -40,8 +39,8 @@ def test_scores_are_the_programs_own_in_any_locale_and_for_any_text(monkeypatch)
     outputs = Sentences.grouped(map(tokenized, texts))
     statistics = meteor_statistics(outputs, references)
     # What the program itself answers to EVAL.
-    assert meteor(statistics) == pytest.approx([1.0, 0.04371585, 0.0, 0.35068493])
-    assert meteor(statistics.sum(axis=0)) == pytest.approx(0.2449151)
+    assert meteor(statistics) == pytest.approx([100, 4.371585, 0, 35.068493])
+    assert meteor(statistics.sum(axis=0)) == pytest.approx(24.49151)
 
 
 @needs_java
@@ -52,7 +51,7 @@ def test_a_published_systems_score_is_that_of_the_coco_evaluation(real_data):
         Sentences(tokenized(results.captions), range(len(results.captions))),
         Sentences.grouped(tokenized(references.entries[key].captions) for key in results.clip_ids),
     )
-    assert 100 * meteor(statistics.sum(axis=0)) == pytest.approx(33.133, abs=5e-4)
+    assert meteor(statistics.sum(axis=0)) == pytest.approx(33.133, abs=5e-4)
 
 
 @needs_java
@@ -115,7 +114,7 @@ def test_without_java_auto_says_so_and_yes_stops_at_the_start(tmp_path, monkeypa
     settings = MetricSettings(fluency_sample=0)
     assert settings.parts() == ()
     card = Scorecard(["a"], ["a dog"], {"a": ["a dog"]}, settings)
-    card.add_coco()
+    card.measure()
     assert "meteor" not in card.statistics
     assert any("METEOR is left out" in note for note in card.notes)
     with pytest.raises(SyncapError, match="meteor = no"):

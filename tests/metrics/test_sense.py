@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from syncap.metrics.fluency import sensible, stutters
 from syncap.metrics.scorecard import Scorecard
-from syncap.metrics.sense import sensible, stutters
 from syncap.metrics.settings import MetricSettings
 
 
@@ -31,5 +31,5 @@ def test_the_mark_eases_with_length_and_an_empty_caption_fails():
 def test_the_real_judge_tells_english_from_nonsense():
     captions = ["A man is slicing an onion.", "a onion the slicing of gives is man white a"]
     card = Scorecard(["a", "a"], captions, {"a": ["a cook"]}, MetricSettings())
-    card.add_fluency("cpu")
+    card.measure(["sense"])
     assert card.rows["sense"].tolist() == [1, 0]

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from syncap.plan.record import RunRecord
+from syncap.storage.runs import RunRecord
 from tests.objects.test_objects import tiny_detr
 from tests.pipeline.project import CONFIG, Project
 from tests.pipeline.test_streams import SECTIONS

@@ -10,7 +10,7 @@ from pycocoevalcap.cider.cider import Cider
 from pycocotools.coco import COCO
 
 from syncap.report.gallery import SAMPLE, gallery
-from syncap.report.scored import Scored
+from syncap.report.systems import Scored
 from syncap.video.clip import Clip
 from tests.report.factories import built, change_rows, rows_of
 
@@ -99,7 +99,7 @@ def test_a_large_runs_gallery_is_small_and_holds_the_worst(record):
 
 def test_the_report_needs_no_torch(reported, tmp_path):
     program = (
-        "import sys; from pathlib import Path; from syncap.plan.record import RunRecord;"
+        "import sys; from pathlib import Path; from syncap.storage.runs import RunRecord;"
         "from syncap.report.build import build_report; run, out = map(Path, sys.argv[1:]);"
         "build_report(RunRecord.read(run), {}, out); sys.exit('torch' in sys.modules)"
     )

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from syncap.report.chart import Axis, thinned
-from syncap.report.formats import latex, markdown, spreadsheet
-from syncap.report.table import Number, Table
+from syncap.report.table import Number, Table, latex, markdown, spreadsheet
 
 TEXTS = st.text("ab1 \n\\`*_[]()<>|&~$!#@:{}%^=+-", min_size=1).filter(str.strip)
 

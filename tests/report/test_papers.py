@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from syncap.report.figures import css_figures, scvc_figures
-from syncap.report.scored import Scored, scored_systems
+from syncap.report.systems import Scored, scored_systems
 from tests.report.factories import built, change_rows, change_scores, rows_of
 
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from syncap.compute import thread_count
+from syncap.motion.review import flow_picture
 from syncap.objects.review import Box, clip_boxes
-from syncap.plan.record import RunRecord
 from syncap.report.stills import STRIP, Stills, embedded
 from syncap.roles.heads import Triple
 from syncap.storage.features import FeatureFile
 from syncap.storage.rejects import Reject
+from syncap.storage.runs import RunRecord
 from syncap.storage.tables import read_table
 from syncap.video.clip import Clip
 from syncap.video.decoding import decode_clips
@@ -69,8 +70,6 @@ def _add_boxes(view: View, boxes: list[Box], frames: list[str]) -> None:
 
 
 def _add_flow(views: Mapping[str, View], folder: Path) -> None:
-    from syncap.motion.review import flow_picture
-
     known = FeatureFile(folder / "snippets.h5")
     for clip_id, view in views.items():
         if clip_id in known:
