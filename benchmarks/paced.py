@@ -33,9 +33,3 @@ class Paced(Network):
         logits, following = self.network.step(words, context, state)
         logits[:, END] = torch.where(state["left"] <= 0, 1e9, -1e9)
         return logits, following | {"left": state["left"] - 1}
-
-    def next_words(
-        self, words: Tensor, context: Tensors, state: Tensors, may_end: bool
-    ) -> tuple[Tensor, Tensors]:
-        words, following = self.network.next_words(words, context, state, may_end=False)
-        return words.masked_fill(state["left"] <= 0, END), following | {"left": state["left"] - 1}

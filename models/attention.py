@@ -7,12 +7,10 @@ from torch import Tensor, nn
 
 from syncap.models.interface import Tensors
 from syncap.models.layers import joined, part, real_steps, stack_rows
-from syncap.models.linear import Linear, linear, plain_inference
+from syncap.models.linear import Linear, linear
 
 MASKED = -1e4
 """The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
-_KERNEL_ROWS = 32
-"""A job with fewer rows is over before numba has loaded."""
 
 
 class Memory(NamedTuple):
@@ -71,13 +69,6 @@ class Attention(nn.Module):
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """From `query` (rows, query width), the summary (rows, value width)."""
-        query = self.query(query)
-        rows, steps = memory.bias.shape
-        if len(query) == rows >= _KERNEL_ROWS and steps and plain_inference(query, memory.values):
-            from syncap.models.attention_kernel import summaries
-
-            arrays = (x.detach().contiguous().numpy() for x in (query, *memory, self.score))
-            return torch.from_numpy(summaries(*arrays, MASKED))
-        hidden = memory.keys.add(query.unsqueeze(1), alpha=2).sigmoid_()
+        hidden = memory.keys.add(self.query(query).unsqueeze(1), alpha=2).sigmoid_()
         weights = memory.bias.add(hidden @ self.score, alpha=2).softmax(1)
         return torch.bmm(weights.unsqueeze(1), memory.values).squeeze(1)

@@ -86,11 +86,11 @@ class TripleCrf(nn.Module):
 
         def loss() -> Tensor:
             optimiser.zero_grad()
-            surprise = self.energy(z, clips, triples).sum() + (counts * self.log_partition(z)).sum()
+            nll = self.energy(z, clips, triples).sum() + (counts * self.log_partition(z)).sum()
             prior = penalty * self.weight.square().sum()
             prior = prior + _PAIR_PENALTY * sum(value.square().sum() for value in others)
             # One clip's captions repeat each other, so against the prior a clip counts once.
-            value = surprise / len(clips) + prior / (2 * len(z))
+            value = nll / len(clips) + prior / (2 * len(z))
             value.backward()
             return value.detach()
 
@@ -98,5 +98,5 @@ class TripleCrf(nn.Module):
 
 
 def _quadratic(z: Tensor) -> Tensor:
-    """The unary terms are quadratic in √z, which gives small probabilities a voice."""
+    """The unary terms are quadratic in √z, so that small probabilities count too."""
     return torch.cat([z.sqrt(), z], dim=1)

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import box_convert
 
 
@@ -74,8 +75,6 @@ class FasterRcnn(nn.Module):
         self.network = network
 
     def forward(self, frames: Tensor) -> Tensor:
-        from torchvision.models.detection.image_list import ImageList
-
         rcnn, (count, height, width, _) = self.network, frames.shape
         pixels = rcnn.transform.normalize(frames.permute(0, 3, 1, 2).float() / 255)
         images = ImageList(pixels, [(height, width)] * count)

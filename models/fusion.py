@@ -4,13 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from syncap.models.ensemble import Ensemble
 from syncap.models.interface import END, Batch, Stream, Tensors
-from syncap.models.layers import take
+from syncap.models.layers import pretrained_embedding, take
 from syncap.models.linear import linear
-from syncap.models.memory import ClipMemory
-from syncap.models.recurrent import RecurrentCaptioner
-from syncap.models.words import pretrained_embedding
+from syncap.models.recurrent import Ensemble, RecurrentCaptioner
+from syncap.models.ridge import KernelRidge
 
 _TOPIC_WORDS = 512
 _TOPIC_LENGTH = 8.0
@@ -76,7 +74,7 @@ class ConceptLstm(RecurrentCaptioner):
 
 
 class Fusion(Ensemble):
-    """Every stream goes through the memory, and only the words it predicts reach the LSTMs.
+    """Ridge regression predicts a clip's words from its streams, and the LSTMs see only those.
 
     Given the features themselves, an LSTM learns the training clips by heart.
     """
@@ -86,7 +84,7 @@ class Fusion(Ensemble):
 
     def __init__(
         self,
-        memory: ClipMemory,
+        memory: KernelRidge,
         shares: Tensor,
         vectors: Tensor,
         dangling: Tensor,
@@ -95,7 +93,7 @@ class Fusion(Ensemble):
         width: int,
         dropout: float,
     ) -> None:
-        """`shares` (remembered, concepts) is how many of a clip's captions hold each of the first
+        """`shares` (stored clips, concepts) is how many of a clip's captions hold each of the first
         words. No caption ends on a word that `dangling` (words,) marks.
         """
         super().__init__(

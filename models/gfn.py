@@ -7,9 +7,15 @@ from torch import Tensor, nn
 
 from syncap.models.attention import Attention, Memory
 from syncap.models.interface import UNKNOWN, Batch, Sentences, Sizes, Tensors
-from syncap.models.layers import FeatureProjection, sentence_loss, take, teacher_forcing, unroll
+from syncap.models.layers import (
+    FeatureProjection,
+    sentence_loss,
+    take,
+    teacher_forcing,
+    unroll,
+    word_output,
+)
 from syncap.models.recurrent import RecurrentCaptioner
-from syncap.models.words import word_output
 
 _CLASSES = {
     "verb": "VB VBD VBG VBN VBP VBZ",
@@ -137,7 +143,7 @@ class Gfn(RecurrentCaptioner):
         losses = {"tags": sentence_loss(self.generator.output, hidden, targets).mean()}
         if epoch >= self.turning_epoch:
             start = self._start(psi.detach(), video, batch.clips)
-            losses["words"] = self.surprise(captions.words, captions.lengths, *start)
+            losses["words"] = self.word_loss(captions.words, captions.lengths, *start)
         return losses
 
     def begin(self, batch: Batch) -> tuple[Tensors, Tensors]:

@@ -7,8 +7,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from syncap.models.argmax import likeliest
-
 PAD, START, END, UNKNOWN = range(4)
 """The first ids of every vocabulary: words, characters, tags and syntax tokens."""
 
@@ -118,7 +116,9 @@ class Network(nn.Module, ABC):
     ) -> tuple[Tensor, Tensors]:
         """The likeliest words (rows,) of `step` that `forbid` allows, and the next state."""
         logits, state = self.step(words, context, state)
-        return likeliest(forbid(logits, may_end=may_end)), state
+        logits = forbid(logits, may_end=may_end).detach().float()
+        # On a CPU, numpy's argmax is vectorised and torch's is not.
+        return torch.as_tensor((logits.numpy() if logits.is_cpu else logits).argmax(1)), state
 
 
 def forbid(logits: Tensor, *, may_end: bool) -> Tensor:

@@ -7,9 +7,8 @@ from torch import Tensor, nn
 
 from syncap.models.attention import Attention, Memory
 from syncap.models.interface import Batch, Sizes, Tensors
-from syncap.models.layers import FeatureProjection, mean_over_steps, take
+from syncap.models.layers import FeatureProjection, centred, mean_over_steps, take, word_layers
 from syncap.models.recurrent import RecurrentCaptioner
-from syncap.models.words import centred, word_layers
 
 Constraints = Literal["decoder", "encoder", "none"]
 

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from syncap.models.interface import Batch, Sizes, Tensors
-from syncap.models.layers import FeatureProjection, take, unroll
+from syncap.models.layers import FeatureProjection, take, unroll, word_output
 from syncap.models.recurrent import RecurrentCaptioner
-from syncap.models.words import word_output
 
 _STATE = ("h1", "c1", "h2", "c2")
 

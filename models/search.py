@@ -13,7 +13,6 @@ from torch.nn import functional as F
 
 from syncap.models.interface import END, PAD, START, Batch, Network, Tensors, forbid
 from syncap.models.layers import take
-from syncap.models.linear import fixed_weights
 
 MAX_WORDS = 32
 
@@ -65,7 +64,7 @@ class Guide(Protocol):
         """The state after `words` (hypotheses,), none of which is END."""
 
 
-@fixed_weights()
+@torch.no_grad()
 def greedy(network: Network, batch: Batch, max_words: int = MAX_WORDS) -> Decoded:
     """The likeliest word at each step."""
     return _write(network, batch, max_words, lambda _, *step: network.next_words(*step))
@@ -116,28 +115,13 @@ def _write(
         if len(going) == 0:
             break
         if len(going) < len(rows):
-            if torch.is_grad_enabled() or len(rows) == len(written):
-                context = take(context, going)
-            else:  # The context is by now a copy, which nothing else reads.
-                context, going = _close_gaps(context, words)
-            rows, words, state = rows[going], words[going], take(state, going)
+            rows, words = rows[going], words[going]
+            context, state = take(context, going), take(state, going)
         written[rows, position] = words
     return Decoded(written, (written != PAD).sum(1))
 
 
-def _close_gaps(context: Tensors, words: Tensor) -> tuple[Tensors, Tensor]:
-    """Move the last rows, in place, over those that have ended: far less to copy than all the rest.
-
-    Gives the rows that go on, and where each stood before.
-    """
-    count = int((words != END).sum())
-    gaps = (words[:count] == END).nonzero()[:, 0]
-    movers = count + (words[count:] != END).nonzero()[:, 0]
-    moved = {name: x.index_copy_(0, gaps, x[movers])[:count] for name, x in context.items()}
-    return moved, torch.arange(count, device=words.device).index_copy_(0, gaps, movers)
-
-
-@fixed_weights()
+@torch.no_grad()
 def beam_search(
     network: Network,
     batch: Batch,

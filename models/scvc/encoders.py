@@ -15,8 +15,8 @@ def standardised(states: Tensor) -> Tensor:
     return F.layer_norm(states, states.shape[-1:])
 
 
-def _alert_lstm(inputs: int, width: int, gain: float) -> nn.LSTM:
-    """With torch's start, all words get nearly one state, and the decoder learns to ignore it."""
+def _high_gain_lstm(inputs: int, width: int, gain: float) -> nn.LSTM:
+    """An LSTM with large input weights. With torch's own, all words get nearly the same state."""
     lstm = nn.LSTM(inputs, width, batch_first=True)
     with torch.no_grad():
         lstm.weight_ih_l0.mul_(gain)
@@ -31,7 +31,7 @@ class CharacterFeatures(nn.Module):
     def __init__(self, characters: int, width: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(characters, width // 4)
-        self.lstm = _alert_lstm(width // 4, width, gain=4)
+        self.lstm = _high_gain_lstm(width // 4, width, gain=4)
 
     def forward(self, spelling: Spelling) -> Tensor:
         """(types, width)"""
@@ -59,7 +59,7 @@ class SyntaxEncoder(nn.Module):
         )
         self.end = nn.Parameter(torch.randn(1, width))
         self.dropout = nn.Dropout(dropout)
-        self.lstm = _alert_lstm(width, width, gain=2)
+        self.lstm = _high_gain_lstm(width, width, gain=2)
 
     def forward(self, groups: Sequence[Sentences]) -> Stream:
         """H^s (rows of all groups, words + 1, width). The added state marks the sentence's end."""

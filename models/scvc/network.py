@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from syncap.models.attention import Memory, padding_bias
 from syncap.models.interface import START, Batch, Network, Sizes, Stream, Tensors
 from syncap.models.layers import (
+    centred,
     joined,
     longest_first,
     part,
@@ -17,13 +18,10 @@ from syncap.models.layers import (
     stack_rows,
     take,
     teacher_forcing,
+    word_layers,
 )
-from syncap.models.linear import fixed_weights
-from syncap.models.screening import likeliest_words
-from syncap.models.scvc.cells import ConditionedLayer
+from syncap.models.scvc.decoders import ConditionedLayer, SyntaxDecoder
 from syncap.models.scvc.encoders import SentenceEncoder, SyntaxEncoder, VideoEncoder
-from syncap.models.scvc.syntax_decoder import SyntaxDecoder
-from syncap.models.words import centred, word_layers
 
 _CAPTION, _EXEMPLAR = range(2)
 
@@ -91,14 +89,11 @@ class Scvc(Network):
         return self._begin(syntax, self._videos(batch))
 
     def step(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        hidden, state = self._advance(words, context, state)
-        return self.output(hidden), state
-
-    def next_words(
-        self, words: Tensor, context: Tensors, state: Tensors, may_end: bool
-    ) -> tuple[Tensor, Tensors]:
-        hidden, state = self._advance(words, context, state)
-        return likeliest_words(self.output, hidden, may_end), state
+        layers = [("syn", self.syn), ("sem", self.sem)]
+        hidden, following = self.embedding(words), {}
+        for name, layer in layers[::-1] if self.design.semantics_first else layers:
+            hidden, following[name] = layer.step(hidden, part(context, name), part(state, name))
+        return self.output(hidden), joined(following)
 
     def losses(self, batch: Batch, epoch: float) -> Tensors:
         """The terms of Eq. 11, as `syn_vc`, `sem_vc` and so on, each averaged over the rows.
@@ -126,7 +121,7 @@ class Scvc(Network):
             texts = self.sem.attention.remember(*self.sentence_encoder(words, lengths))
             meanings = videos.followed_by(texts)
         if _VE in passes:
-            own = self._own_words(syntax.take(sentences([_VE])), videos, inputs.shape[1])
+            own = self._greedy_inputs(syntax.take(sentences([_VE])), videos, inputs.shape[1])
             inputs = torch.cat([inputs, own])
 
         def read(some: Sequence[_Pass]) -> Tensor:
@@ -163,15 +158,6 @@ class Scvc(Network):
         free = design.exemplar_loss and epoch >= self.turning_epoch
         return [_VC] + [_CC, _EE] * design.sentence_loss + [_VE] * free
 
-    def _advance(self, words: Tensor, context: Tensors, state: Tensors) -> tuple[Tensor, Tensors]:
-        """The top layer's next hidden vector (rows, width), and the next state."""
-        layers = [("syn", self.syn), ("sem", self.sem)]
-        hidden = self.embedding(words)
-        following = {}
-        for name, layer in layers[::-1] if self.design.semantics_first else layers:
-            hidden, following[name] = layer.step(hidden, part(context, name), part(state, name))
-        return hidden, joined(following)
-
     def _logits(self, hidden: Tensor) -> Tensor:
         return self.output(self.dropout(hidden))
 
@@ -187,8 +173,8 @@ class Scvc(Network):
         (syn, syn_state), (sem, sem_state) = self.syn.begin(syntax), self.sem.begin(meaning)
         return joined({"syn": syn, "sem": sem}), joined({"syn": syn_state, "sem": sem_state})
 
-    @fixed_weights()
-    def _own_words(self, syntax: Memory, videos: Memory, steps: int) -> Tensor:
+    @torch.no_grad()
+    def _greedy_inputs(self, syntax: Memory, videos: Memory, steps: int) -> Tensor:
         """Eq. 10's inputs (rows, steps): START, then greedy words, as many as the exemplar has."""
         lengths = (syntax.bias == 0).sum(1)
         order, counts = longest_first(lengths, steps)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from syncap.models.interface import Tensors
-from syncap.models.memory import summaries
+from syncap.models.ridge import mean_features
 from syncap.training.streams import ClipFeatures, stack
 
 
@@ -17,7 +17,7 @@ def read_summaries(features: ClipFeatures, clips: Collection[str]) -> Tensors:
     # Filled in place: a list of small rows would pin each clip's freed features in the heap.
     table = {name: torch.empty(len(clips), width) for name, (_, width) in features.shapes.items()}
     for row, clip in enumerate(clips):
-        for name, summary in summaries(stack([features[clip]], names, "cpu")).items():
+        for name, summary in mean_features(stack([features[clip]], names, "cpu")).items():
             table[name][row] = summary[0]
     return table
 

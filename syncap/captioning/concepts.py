@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from syncap.captioning.clip_words import read_summaries, word_shares
 from syncap.models.interface import Stream
-from syncap.models.memory import joined, summaries
+from syncap.models.ridge import joined, mean_features
 from syncap.storage.tensors import read_tensors, write_tensors
 from syncap.training.data import TrainingData, references
 from syncap.training.streams import ClipFeatures
@@ -41,7 +41,7 @@ class Concepts(NamedTuple):
 
     def shares(self, streams: Mapping[str, Stream]) -> Tensor:
         """(clips, concepts)"""
-        keys = F.normalize(joined(summaries(streams)) - self.centre)
+        keys = F.normalize(joined(mean_features(streams)) - self.centre)
         return (self.usual + keys @ self.weights).clamp(0, 1)
 
 

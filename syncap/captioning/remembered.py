@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from syncap.captioning.clip_words import read_summaries, word_shares
-from syncap.models.memory import ClipMemory
+from syncap.models.ridge import KernelRidge
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors
@@ -38,13 +38,13 @@ def remembered_captions(learnt: Path) -> list[list[list[str]]]:
     return read_table(learnt / _CAPTIONS)["captions"].to_pylist()
 
 
-def recall(learnt: Path, words: Symbols) -> tuple[ClipMemory, Tensor, Tensor]:
+def recall(learnt: Path, words: Symbols) -> tuple[KernelRidge, Tensor, Tensor]:
     """The `memory`, `shares` and `dangling` of `models.fusion.Fusion`."""
     clips = remembered_captions(learnt)
     uses = Counter(word for captions in clips for tokens in captions for word in tokens)
     ends = Counter(tokens[-1] for captions in clips for tokens in captions if tokens)
     return (
-        ClipMemory(read_tensors(learnt / _SUMMARIES)[0]),
+        KernelRidge(read_tensors(learnt / _SUMMARIES)[0]),
         word_shares(clips, words.ids, min(len(words), _CONCEPTS)),
         torch.tensor([w in STOP_WORDS and ends[w] < _ENDING_SHARE * uses[w] for w in words.items]),
     )

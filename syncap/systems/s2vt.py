@@ -32,6 +32,6 @@ class S2vt(System):
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
         from syncap.models import s2vt
-        from syncap.models.ensemble import Ensemble
+        from syncap.models.recurrent import Ensemble
 
         return Ensemble([s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams])

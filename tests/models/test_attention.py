@@ -5,7 +5,7 @@ from syncap.models.attention import Attention
 
 
 @pytest.mark.parametrize("scale", [0.01, 1, 30])
-def test_the_kernel_equals_the_plain_equations(scale):
+def test_attention_equals_the_plain_equations(scale):
     torch.manual_seed(0)
     attention = Attention(7, 13, 21)
     query, values = scale * torch.randn(40, 7), torch.randn(40, 9, 13)

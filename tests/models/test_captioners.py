@@ -7,13 +7,13 @@ import torch
 from torch.nn import functional as F
 
 from syncap.models.concepts import ConceptDetector
-from syncap.models.ensemble import Ensemble
 from syncap.models.fusion import Fusion
 from syncap.models.gfn import Gfn, coarse_classes
 from syncap.models.interface import PAD, Stream
 from syncap.models.layers import teacher_forcing
 from syncap.models.lstm_pe import LstmPe
-from syncap.models.memory import ClipMemory, summaries
+from syncap.models.recurrent import Ensemble
+from syncap.models.ridge import KernelRidge, mean_features
 from syncap.models.s2vt import S2vt
 from syncap.models.search import Decoded, greedy
 from syncap.models.seq2seq import Seq2Seq
@@ -46,7 +46,7 @@ def lstm_pe(**changes):
 def fusion(members=1, dangling=()):
     remembered = {name: torch.randn(8, SIZES.streams[name][1]) for name in ("frames", "motion")}
     marked = torch.isin(torch.arange(SIZES.words), torch.tensor(dangling))
-    memory, shares = ClipMemory(remembered), torch.rand(8, 10)
+    memory, shares = KernelRidge(remembered), torch.rand(8, 10)
     network = Fusion(memory, shares, vectors(), marked, members=members, width=16, dropout=0)
     return network.eval()
 
@@ -140,10 +140,10 @@ def test_a_remembered_clip_is_predicted_as_if_it_were_new():
     torch.manual_seed(0)
     clips = Stream(torch.randn(12, 2, 30), torch.full((12,), 2))
     first = {"frames": Stream(clips.values[:1], clips.lengths[:1])}
-    means = summaries({"frames": clips})
-    whole = ClipMemory(means)
+    means = mean_features({"frames": clips})
+    whole = KernelRidge(means)
     # The same keys but the first: leaving a clip out does not move the centre.
-    without = ClipMemory({"frames": means["frames"][1:]})
+    without = KernelRidge({"frames": means["frames"][1:]})
     without.centre, without.keys = whole.centre, whole.keys[1:]
     without.inverse = whole.inverse.inverse()[1:, 1:].inverse()
     for ours, plain in zip(whole(first), without(first), strict=True):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 import torch
 
-from syncap.models.argmax import likeliest
 from syncap.models.interface import END, PAD, START, UNKNOWN, forbid
 from syncap.models.layers import take, teacher_forcing
 from syncap.models.search import beam_search, greedy, sample
@@ -107,7 +106,11 @@ def test_words_are_drawn_as_often_as_they_are_likely():
     torch.testing.assert_close(shares, log_probs.exp(), atol=0.03, rtol=0)
 
 
-@pytest.mark.parametrize("size", [5, 256, 300, 1000])
-def test_likeliest_is_argmax(size):
-    logits = torch.randn(200, size, generator=torch.Generator().manual_seed(0)).round(decimals=1)
-    assert torch.equal(likeliest(logits), logits.argmax(1))
+@pytest.mark.parametrize("size", [5, 300, 2100])
+@pytest.mark.parametrize("may_end", [True, False])
+def test_greedy_takes_the_likeliest_allowed_word(size, may_end):
+    network, batch = make_network(size), random_batch(70)
+    network.output[-1].bias.data[[PAD, START, UNKNOWN]] += 1000
+    step = torch.full((70,), START), *network.begin(batch)
+    logits = forbid(network.step(*step)[0], may_end=may_end)
+    assert torch.equal(network.next_words(*step, may_end)[0], logits.argmax(1))

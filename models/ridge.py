@@ -1,4 +1,4 @@
-"""Predicting a clip's words from those of remembered training clips, by kernel ridge regression."""
+"""Ridge regression from a clip's mean features to the words of its captions."""
 
 from collections.abc import Mapping
 
@@ -15,10 +15,10 @@ _SAME = 1e-4
 """Clips whose keys' cosine is within this of 1 are one clip."""
 _SHARES = {"frames": 1.0, "regions": 0.5}
 _MINOR_SHARE = 0.15
-"""The say in a similarity of any other stream: each knows few classes, or was fitted to them."""
+"""Any other stream's weight in the kernel: each knows few classes, or was fitted to them."""
 
 
-def summaries(streams: Mapping[str, Stream]) -> Tensors:
+def mean_features(streams: Mapping[str, Stream]) -> Tensors:
     """For each stream, the mean (clips, width) of its standardised steps."""
     return {
         name: mean_over_steps(F.layer_norm(values, values.shape[-1:]), lengths)
@@ -27,14 +27,19 @@ def summaries(streams: Mapping[str, Stream]) -> Tensors:
 
 
 def joined(means: Tensors) -> Tensor:
-    """`summaries` side by side, in the order of their names."""
+    """`mean_features` side by side, in the order of their names."""
     return torch.cat([means[name] for name in sorted(means)], 1)
 
 
-class ClipMemory(nn.Module):
-    """Solved in closed form, so nothing here is trained.
+def ridge_inverse(gram: Tensor, penalty: float) -> Tensor:
+    """(G + λI)⁻¹, which solves a regression over features (G = XᵀX) or over a kernel."""
+    return torch.cholesky_inverse(torch.linalg.cholesky(gram + penalty * torch.eye(len(gram))))
 
-    A remembered clip is left out of its own prediction. A captioner that learns from these
+
+class KernelRidge(nn.Module):
+    """Weights on stored training clips, solved in closed form.
+
+    A stored clip is left out of its own prediction. A captioner that learns from these
     predictions therefore meets them exactly as unreliable as they will be for new clips.
     """
 
@@ -43,21 +48,20 @@ class ClipMemory(nn.Module):
     inverse: Tensor
 
     def __init__(self, means: Tensors) -> None:
-        """`means` holds the `summaries` of the remembered clips."""
+        """`means` holds the `mean_features` of the stored clips."""
         super().__init__()
         self.streams = sorted(means)
         self.register_buffer("centre", joined(means).mean(0), persistent=False)
         self.register_buffer("keys", self._keys(means), persistent=False)
-        gram = _kernel(self.keys @ self.keys.T) + _RIDGE * torch.eye(len(self.keys))
-        inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
+        inverse = ridge_inverse(_kernel(self.keys @ self.keys.T), _RIDGE)
         self.register_buffer("inverse", inverse, persistent=False)
 
     def forward(self, streams: Mapping[str, Stream]) -> tuple[Tensor, Tensor]:
-        """Weights on the remembered clips, and equal weights to compare them with.
+        """Weights on the stored clips, and equal weights to compare them with.
 
-        Both are (clips, remembered), sum to 1, and give a clip's own place nothing.
+        Both are (clips, stored), sum to 1, and give a clip's own place nothing.
         """
-        cosines = self._keys(summaries(streams)) @ self.keys.T
+        cosines = self._keys(mean_features(streams)) @ self.keys.T
         weights = _kernel(cosines) @ self.inverse
         nearest, place = cosines.max(1, keepdim=True)
         own = torch.zeros_like(cosines).scatter_(1, place, (nearest > 1 - _SAME).to(cosines.dtype))
