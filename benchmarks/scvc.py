@@ -17,17 +17,17 @@ import torch
 
 from benchmarks.harness import Case
 from benchmarks.paced import Paced
-from syncap.captioning.model import GREEDY_ROWS
 from syncap.compute import mixed_precision
 from syncap.models import layers
 from syncap.models.interface import Batch, Sentences, Sizes, Stream
 from syncap.models.search import greedy
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
-from syncap.systems.base import Needs
 from syncap.systems.scvc import Scvc
 from syncap.training.gradients import Gradients
+from syncap.training.model import GREEDY_ROWS
 from syncap.training.sentences import SentenceSet
+from syncap.training.settings import Needs
 from syncap.words.vocabulary import SPECIALS, Symbols, Vocabulary
 
 WORDS, FRAMES, FEATURES, DRAWS, BATCH = 12_000, 30, 1536, 20, 64

@@ -16,8 +16,6 @@ import torch
 from benchmarks.harness import Case
 from benchmarks.paced import Paced
 from benchmarks.workspace import workspace
-from syncap.captioning.folder import LEARNT
-from syncap.captioning.model import Exemplar, Model
 from syncap.models.interface import Network
 from syncap.plan.record import RunRecord
 from syncap.roles.crf import train_crf
@@ -25,10 +23,11 @@ from syncap.settings.load import Settings
 from syncap.settings.systems import NamedSystem
 from syncap.storage.features import FeatureWriter
 from syncap.storage.tables import read_table
-from syncap.training.data import Batches, TrainingData, read_sentences
-from syncap.training.loop import Loop
-from syncap.training.streams import ClipFeatures
-from syncap.training.train import FEATURES_KEPT, plan_phases
+from syncap.syntax.trees import Exemplar
+from syncap.training.data import Batches, ClipFeatures, TrainingData, read_sentences
+from syncap.training.folder import LEARNT
+from syncap.training.model import Model
+from syncap.training.train import FEATURES_KEPT, phases
 from syncap.words.vocabulary import Vocabulary
 
 STEPS, DRAWS = 4, 20
@@ -135,15 +134,12 @@ def _training(
     """The product's own loop, with no validation."""
     epochs = int(named.name in SELF_CRITICAL)
     settings = replace(named.train, validations=0, self_critical_epochs=epochs)
-    batches = Batches(model.system, data, features, "cpu")
-    loop = Loop(model.network, settings, len(batches), dict, model.folder)
-    likelihood, *critical = plan_phases(model, settings, batches, data, tuning=False)
-    loop.run(replace(likelihood, steps=1))
+    batches = Batches(model.system.needs(), data, features, "cpu")
+    first, *critical = phases(model, settings, batches, data.captions, False, model.folder)
+    replace(first, steps=1).run()
     name = f"{named.name}, training, {len(data.vocabulary.words):,} words"
-    yield Case(
-        name, "pairs", STEPS * likelihood.batch_size, partial(loop.run, likelihood), rounds=2
-    )
-    for phase in critical:
-        samples = STEPS * phase.batch_size * settings.self_critical_samples
+    yield Case(name, "pairs", STEPS * settings.batch_size, first.run, rounds=2)
+    for loop in critical:
+        samples = settings.batch_size - settings.batch_size % settings.self_critical_samples
         name = f"{named.name}, self-critical training"
-        yield Case(name, "samples", samples, partial(loop.run, phase), rounds=2)
+        yield Case(name, "samples", STEPS * samples, loop.run, rounds=2)

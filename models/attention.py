@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from syncap.models.interface import Tensors
 from syncap.models.layers import joined, part, real_steps, stack_rows
-from syncap.models.linear import Linear, linear
 
 MASKED = -1e4
 """The score of padding: its weight is exactly 0, and a row of nothing but padding stays finite."""
@@ -55,7 +54,7 @@ class Attention(nn.Module):
 
     def __init__(self, query_width: int, value_width: int, width: int) -> None:
         super().__init__()
-        self.query = Linear(query_width, width, bias=False)
+        self.query = nn.Linear(query_width, width, bias=False)
         self.key = nn.Linear(value_width, width)
         self.score = nn.Parameter(torch.empty(width).uniform_(-(width**-0.5), width**-0.5))
 
@@ -65,7 +64,7 @@ class Attention(nn.Module):
 
     def remember_with(self, values: Tensor, bias: Tensor) -> Memory:
         """As `remember`, given the bias (rows, steps) of each step's score."""
-        return Memory(values, linear(values, 2 * self.key.weight, 2 * self.key.bias), bias)
+        return Memory(values, 2 * self.key(values), bias)
 
     def forward(self, query: Tensor, memory: Memory) -> Tensor:
         """From `query` (rows, query width), the summary (rows, value width)."""

@@ -1,6 +1,7 @@
 """Which words a clip's captions are likely to hold."""
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -11,14 +12,14 @@ from syncap.models.layers import FeatureProjection, mean_over_steps
 class ConceptDetector(nn.Module):
     """A multi-label classifier over the vocabulary, from the frame features."""
 
-    def __init__(self, sizes: Sizes, priors: Tensor, width: int, dropout: float) -> None:
+    def __init__(self, sizes: Sizes, priors: ArrayLike, width: int, dropout: float) -> None:
         """`priors` (words,) is the share of captions that hold each word."""
         super().__init__()
         self.projection = FeatureProjection(sizes.streams["frames"][1], width, dropout)
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(width, sizes.words)
         with torch.no_grad():
-            self.output.bias.copy_(priors.logit(1e-5))
+            self.output.bias.copy_(torch.as_tensor(priors).logit(1e-5))
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits (clips, words)."""

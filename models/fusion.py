@@ -6,7 +6,6 @@ from torch.nn import functional as F
 
 from syncap.models.interface import END, Batch, Stream, Tensors
 from syncap.models.layers import pretrained_embedding, take
-from syncap.models.linear import linear
 from syncap.models.recurrent import Ensemble, RecurrentCaptioner
 from syncap.models.ridge import KernelRidge
 
@@ -34,7 +33,7 @@ class _Output(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         h, lift = hidden[:, : self.width], hidden[:, self.width :]
         query, gate = self.linear(self.dropout(h)).split(self.width, 1)
-        logits = linear(2 * query, self.embedding.weight, self.bias)
+        logits = F.linear(2 * query, self.embedding.weight, self.bias)
         logits[:, : lift.shape[1]] += (gate + 0.7) * lift
         return logits
 

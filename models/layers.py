@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from syncap.models.interface import END, PAD, START, Tensors
-from syncap.models.linear import Linear
 
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""
-ROW_UNIT = 8
-"""oneDNN compiles a kernel for each number of rows, so numbers are rounded up to a multiple."""
 _LEAST_GROUPS, _GROUP_ROWS = 4, 96
 _LOSS_CHUNK = 384
 """Words scored at once on a CPU: larger logits get fresh pages from the system at every step."""
@@ -91,7 +89,7 @@ def longest_first(lengths: Tensor, steps: int) -> tuple[Tensor, list[int]]:
     if not skips_padding(lengths):
         return order, [len(order)] * steps
     counts = real_steps(lengths, steps).sum(0).tolist()
-    return order, [min(count + -count % ROW_UNIT, len(order)) for count in counts if count]
+    return order, [count for count in counts if count]
 
 
 def unroll(
@@ -143,7 +141,7 @@ class FeatureProjection(nn.Module):
     def __init__(self, features: int, width: int, dropout: float) -> None:
         super().__init__()
         self.dropout = nn.Dropout(dropout)
-        self.linear = Linear(features, width)
+        self.linear = nn.Linear(features, width)
 
     def forward(self, values: Tensor) -> Tensor:
         """(..., features) to (..., width)."""
@@ -151,16 +149,17 @@ class FeatureProjection(nn.Module):
         return self.linear(self.dropout(F.layer_norm(values, values.shape[-1:])))
 
 
-def centred(vectors: Tensor) -> Tensor:
-    """`vectors` (words, ·) less their mean, each scaled to unit variance. Missing ones stay 0."""
+def centred(table: ArrayLike) -> Tensor:
+    """Word vectors (words, ·) less their mean, each scaled to unit variance. Zeros stay zeros."""
+    vectors = torch.as_tensor(table)
     known = vectors.any(1, keepdim=True)
     vectors = (vectors - vectors.sum(0) / known.sum().clamp(min=1)) * known
     return nn.functional.normalize(vectors) * vectors.shape[1] ** 0.5
 
 
-def word_output(width: int, words: int) -> Linear:
+def word_output(width: int, words: int) -> nn.Linear:
     """Ids run from the commonest word down, so the bias starts at Zipf's law."""
-    output = Linear(width, words)
+    output = nn.Linear(width, words)
     with torch.no_grad():
         output.bias.copy_(-torch.arange(1, words + 1).log())
     return output

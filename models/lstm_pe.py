@@ -3,6 +3,7 @@
 from typing import Literal
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from syncap.models.attention import Attention, Memory
@@ -26,8 +27,8 @@ class LstmPe(RecurrentCaptioner):
     def __init__(
         self,
         sizes: Sizes,
-        vectors: Tensor,
-        label_words: Tensor,
+        vectors: ArrayLike,
+        label_words: ArrayLike,
         *,
         width: int,
         dropout: float,
@@ -38,10 +39,10 @@ class LstmPe(RecurrentCaptioner):
         """`label_words` (candidates,) is the word id of each column of the `triples` stream."""
         super().__init__()
         self.constraints = constraints
-        self.register_buffer("label_words", label_words)
+        self.register_buffer("label_words", torch.as_tensor(label_words))
         self.dropout = nn.Dropout(dropout)
         self.embedding, output = word_layers(centred(vectors), width)
-        self.labels = nn.Parameter(0.1 * torch.randn(len(label_words), width))
+        self.labels = nn.Parameter(0.1 * torch.randn(len(self.label_words), width))
         self.roles = nn.Parameter(0.1 * torch.randn(3, width))
         if constraints != "none":
             self.u_c = FeatureProjection(sizes.streams["regions"][1], width, dropout)

@@ -7,7 +7,6 @@ from torch.nn import functional as F
 from syncap.models.attention import Attention, Memory, padding_bias
 from syncap.models.interface import PAD, Stream, Tensors
 from syncap.models.layers import run_lstm, sentence_loss, teacher_forcing, unroll
-from syncap.models.linear import Linear
 
 
 def cln(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
@@ -24,7 +23,7 @@ class Modulation(nn.Module):
     def __init__(self, count: int, width: int, size: int) -> None:
         super().__init__()
         inner = width // 4
-        self.hidden = Linear(width, 2 * count * inner)
+        self.hidden = nn.Linear(width, 2 * count * inner)
         self.weight = nn.Parameter(0.2 * inner**-0.5 * torch.randn(2 * count, inner, size))
         self.bias = nn.Parameter(torch.tensor([1.0, 0.0]).view(2, 1, 1).repeat(count, 1, size))
 
@@ -45,9 +44,9 @@ class ConditionedLayer(nn.Module):
         self.width, self.modulated, self.alignment = width, modulated, alignment
         self.attention = Attention(width, width, width)
         # W_i in two halves, since the half for the layer's input can take all steps at once.
-        self.from_input = Linear(width, 4 * width, bias=not modulated)
-        self.from_summary = Linear(width, 4 * width, bias=False)
-        self.from_hidden = Linear(width, 4 * width, bias=False)
+        self.from_input = nn.Linear(width, 4 * width, bias=not modulated)
+        self.from_summary = nn.Linear(width, 4 * width, bias=False)
+        self.from_hidden = nn.Linear(width, 4 * width, bias=False)
         if modulated:
             self.gate_modulation = Modulation(2, width, 4 * width)
             self.cell_modulation = Modulation(1, width, width)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from syncap.models.attention import Memory, padding_bias
@@ -65,14 +66,14 @@ _VE = _Pass("ve", _EXEMPLAR, video=True)  # Eq. 10
 
 
 class Scvc(Network):
-    """Writes about a video in the form of an exemplar. `vectors` is (words, vector width)."""
+    """Writes about a video in the form of an exemplar. `table` holds the word vectors."""
 
     replayable = True
 
-    def __init__(self, sizes: Sizes, vectors: Tensor, design: Design) -> None:
+    def __init__(self, sizes: Sizes, table: ArrayLike, design: Design) -> None:
         super().__init__()
         self.turning_epoch = design.exemplar_loss_after
-        self.design, width, vectors = design, design.width, centred(vectors)
+        self.design, width, vectors = design, design.width, centred(table)
         self.syntax_encoder = SyntaxEncoder(sizes, width, design.dropout, design.characters)
         self.video_encoders = nn.ModuleList(
             VideoEncoder(sizes.streams[name][1], width, design.dropout) for name in design.streams

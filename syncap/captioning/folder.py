@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
 from syncap.progress import log
 from syncap.setting import values_of
 from syncap.storage.digests import file_digest
 from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
+from syncap.streams.recipe import Recipe
 from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import SYSTEMS, reference, restore, system_class
+from syncap.training.folder import MODEL, require_intact
+from syncap.training.folder import WEIGHTS as WEIGHTS
+from syncap.training.folder import training_facts as training_facts
 
-MODEL = "model.json"
-TRAINING = "training.json"
-WEIGHTS = "weights.safetensors"
-LEARNT = "learnt"
 _PARSER = "parser"
 _PREFERRED = ("vlm_tuned", "vlm", "scvc_guided", "scvc", "gfn", "template")
 
@@ -106,23 +105,6 @@ def describe(folder: Path) -> Description:
     if (models := recipe.syntax.models) and recipe.syntax.parser == "compact":
         recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
     return Description(folder, recipe=recipe, **{key: content[key] for key in keys})
-
-
-def require_intact(folder: Path) -> None:
-    """Stop if a tensor file has changed since packaging: damaged weights can still load."""
-    if not (folder / MODEL).exists():
-        return
-    for name, packaged in read_json(folder / MODEL, "name").get("digests", {}).items():
-        if not (folder / name).is_file() or file_digest(folder / name) != packaged:
-            raise SyncapError(
-                f"{folder / name} is damaged or gone. {RESTORE} If you changed it on purpose, "
-                f"take its line out of {MODEL}."
-            )
-
-
-def training_facts(folder: Path) -> dict[str, Any]:
-    """A trained model's stream shapes, default exemplar and best validation."""
-    return read_json(folder / TRAINING, "streams", "exemplar")
 
 
 def find_model(path: Path) -> Path:

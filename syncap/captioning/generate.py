@@ -13,9 +13,9 @@ from syncap.progress import log, progress
 from syncap.storage.atomic import atomic
 from syncap.storage.digests import stable_number
 from syncap.storage.tables import write_table
-from syncap.systems.interface import BaseSystem, Exemplar
-from syncap.training.data import read_sentences
-from syncap.training.streams import ClipFeatures
+from syncap.syntax.trees import Exemplar
+from syncap.systems.interface import BaseSystem
+from syncap.training.data import ClipFeatures, read_sentences
 from syncap.vlm.settings import VlmSettings
 
 

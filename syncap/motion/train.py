@@ -1,12 +1,9 @@
 """Fine-tuning TSN's spatial and temporal networks on the verbs mined from the captions."""
 
-import copy
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,12 +18,11 @@ from syncap.motion.settings import MotionSettings
 from syncap.motion.snippets import FIELDS, SnippetFolder
 from syncap.motion.tsn import Tsn, repeatable
 from syncap.motion.views import View, random_view, view_batches
-from syncap.progress import log, progress
 from syncap.storage.digests import stable_number
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tensors import read_tensors
-from syncap.training.checkpoint import Checkpoint, seed_step
-from syncap.training.schedule import cosine
+from syncap.training.checkpoint import seed_step
+from syncap.training.loop import Loop, Row, backward
 
 NEW_LAYER_RATE = 10
 """The heads and the first convolution of the flow network learn this much faster."""
@@ -34,7 +30,13 @@ GRADIENT_NORM = 5.0
 
 
 def train_motion(
-    motions: Path, flow: Path, settings: MotionSettings, device: str, work: Path, out: Path
+    motions: Path,
+    flow: Path,
+    settings: MotionSettings,
+    device: str,
+    work: Path,
+    out: Path,
+    curves: Path | None = None,
 ) -> None:
     """Write tsn/ and quality.json, from motions.parquet and the flow stage's folder.
 
@@ -45,15 +47,14 @@ def train_motion(
     labels = read_labels(motions, set(snippets.clip_ids()))
     tsn = _pretrained(settings, labels)
     tsn.networks.to(resolve_device(device))
-    trainer = _Trainer(tsn, snippets, labels, settings, _optimizer(tsn.networks))
-    history = trainer.fit(work / "checkpoint.safetensors")
+    history = _fit(tsn, snippets, labels, settings, work, curves)
     tsn.save(out / "tsn")
     quality = {
         STAMP_KEY: stamp(),
         "classes": len(labels.classes),
         "clips": {split: len(clips) for split, clips in labels.splits.items()},
         "chosen_epochs": {name: _chosen(history, name) for name in FUSION},
-        **{split: trainer.score(split) for split in ("val", "test") if split in labels.splits},
+        **{s: _score(tsn, snippets, labels, s) for s in ("val", "test") if s in labels.splits},
         "epochs": history,
     }
     (out / "quality.json").write_text(json.dumps(quality, indent=1), encoding="utf-8")
@@ -78,103 +79,89 @@ def _pretrained(settings: MotionSettings, labels: Labels) -> Tsn:
     return Tsn(networks, architecture, rgb, settings.crop, labels.classes)
 
 
-def _optimizer(networks: nn.ModuleDict) -> torch.optim.Optimizer:
+def _optimizer(networks: nn.ModuleDict, rate: float) -> torch.optim.Optimizer:
     learning = {name: p for name, p in networks.named_parameters() if p.requires_grad}
     first = next(name for name in learning if name.startswith("temporal."))
     new = [learning.pop(name) for name in list(learning) if name == first or ".head." in name]
-    groups = [
-        {"params": [*learning.values()], "boost": 1},
-        {"params": new, "boost": NEW_LAYER_RATE},
-    ]
-    return torch.optim.AdamW(groups, fused=True)
+    groups = [{"params": [*learning.values()]}, {"params": new, "lr": NEW_LAYER_RATE * rate}]
+    return torch.optim.AdamW(groups, rate, fused=True)
 
 
-def _chosen(history: list[dict[str, Any]], name: str) -> int:
+def _chosen(history: list[Row], name: str) -> int:
     """The epoch, counted from 1, whose weights the named network keeps."""
     if "val" not in history[-1]:
         return len(history)
     return min(history, key=lambda epoch: epoch["val"][name]["loss"])["epoch"]
 
 
-@dataclass(frozen=True)
-class _Trainer:
-    tsn: Tsn
-    snippets: SnippetFolder
-    labels: Labels
-    settings: MotionSettings
-    optimizer: torch.optim.Optimizer
+def _fit(
+    tsn: Tsn,
+    snippets: SnippetFolder,
+    labels: Labels,
+    settings: MotionSettings,
+    work: Path,
+    curves: Path | None,
+) -> list[Row]:
+    """Leave each network at its best, and return each epoch's scores."""
+    targets, device = labels.splits["train"], next(tsn.networks.parameters()).device
 
-    @property
-    def epoch_steps(self) -> int:
-        return math.ceil(len(self.labels.splits["train"]) / self.settings.batch_size)
-
-    def fit(self, path: Path) -> list[dict[str, Any]]:
-        """Train, or go on from the checkpoint at `path`. Returns each epoch's scores."""
-        networks, best = self.tsn.networks, copy.deepcopy(self.tsn.networks)
-        checkpoint = Checkpoint(path, nn.ModuleList([networks, best]), self.optimizer)
-        position = checkpoint.restore() or {"step": 0, "history": []}
-        step, history = position["step"], position["history"]
-        total = self.settings.epochs * self.epoch_steps
-        with progress(None, "Training TSN", "steps", total, step) as bar:
-            while len(history) < self.settings.epochs:
-                for clip_ids, views in self._batches(len(history), step):
-                    self._learn(clip_ids, views, step, total)
-                    step += 1
-                    bar.update()
-                    if checkpoint.due():
-                        checkpoint.save({"step": step, "history": history})
-                history.append({"epoch": len(history) + 1})
-                if "val" in self.labels.splits:
-                    history[-1]["val"] = self.score("val")
-                    log.debug("TSN: %s", history[-1])
-                for name in networks:
-                    if _chosen(history, name) == len(history):
-                        best[name].load_state_dict(networks[name].state_dict())
-        networks.load_state_dict(best.state_dict())
-        return history
-
-    def _batches(self, epoch: int, step: int) -> Iterator[tuple[Sequence[str], View]]:
-        """What is left of an epoch at `step`."""
-        settings = self.settings
-
+    def batches(epoch: int, first: int) -> Iterator[tuple[Sequence[str], View]]:
         def view(clip_id: str) -> View:
             rng = np.random.default_rng(stable_number(settings.seed, epoch, clip_id, "view"))
-            flip = settings.flip and not self.labels.is_sided(clip_id)
-            return random_view(self.snippets[clip_id], settings.crop, flip, rng)
+            flip = settings.flip and not labels.is_sided(clip_id)
+            return random_view(snippets[clip_id], settings.crop, flip, rng)
 
-        clip_ids = self.labels.splits["train"]
-        order = sorted(clip_ids, key=lambda clip_id: stable_number(settings.seed, epoch, clip_id))
-        done = (step - epoch * self.epoch_steps) * settings.batch_size
-        return view_batches(view, order[done:], settings.batch_size)
+        order = sorted(targets, key=lambda clip_id: stable_number(settings.seed, epoch, clip_id))
+        return view_batches(view, order[first * settings.batch_size :], settings.batch_size)
 
-    def _learn(self, clip_ids: Sequence[str], views: View, step: int, total: int) -> None:
-        seed_step(self.settings.seed, step)
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.settings.learning_rate * group["boost"] * cosine(step, total)
-        targets = torch.stack([self.labels.splits["train"][clip_id] for clip_id in clip_ids])
-        targets = targets.to(next(self.tsn.networks.parameters()).device)
-        self.tsn.networks.train()
-        self.optimizer.zero_grad()
+    def gradients(batch: tuple[Sequence[str], View], *_: object) -> dict[str, torch.Tensor]:
+        clip_ids, views = batch
+        wanted = torch.stack([targets[clip_id] for clip_id in clip_ids]).to(device)
         with repeatable():
-            with mixed_precision(str(targets.device)):
-                logits = [reading.logits.float() for reading in self.tsn(views).values()]
-            loss = torch.stack([functional.cross_entropy(one, targets) for one in logits]).sum()
-            loss.backward()
-        if not loss.isfinite():
-            raise SyncapError(
-                f"The motion network's loss is {loss.item()} at step {step + 1}. "
-                "Lower [motion] learning_rate."
-            )
-        for network in self.tsn.networks.values():
+            with mixed_precision(str(device)):
+                logits = {f"loss_{name}": one.logits.float() for name, one in tsn(views).items()}
+            terms = backward({n: functional.cross_entropy(x, wanted) for n, x in logits.items()})
+        for network in tsn.networks.values():
             nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_NORM)
-        self.optimizer.step()
+        return terms
 
-    def score(self, split: str) -> dict[str, dict[str, float]]:
-        """Each network and their consensus, beside always naming the commonest class."""
-        clips = self.labels.splits[split]
-        targets = torch.stack(list(clips.values()))
-        read = [[one[n].logits for n in FUSION] for one in self.tsn.read(self.snippets, [*clips])]
-        logits = dict(zip(FUSION, map(torch.stack, zip(*read, strict=True)), strict=True))
-        logits["consensus"] = consensus(logits)
-        logits["commonest"] = self.labels.prior.log().expand_as(targets)
-        return {name: scored(values, targets) for name, values in logits.items()}
+    def history() -> list[Row]:
+        ends = (row for row in loop.rows if row["step"] % loop.steps == 0)
+        return [row | {"epoch": epoch} for epoch, row in enumerate(ends, 1)]
+
+    def validate(row: Row) -> str:
+        if "val" in labels.splits:
+            row["val"] = _score(tsn, snippets, labels, "val")
+        for name, network in tsn.networks.items():
+            if _chosen(history(), name) == row["epoch"]:
+                loop.keep(network.state_dict(prefix=f"{name}."))
+        return ""
+
+    loop = Loop(
+        name="TSN",
+        network=tsn.networks,
+        optimizer=_optimizer(tsn.networks, settings.learning_rate),
+        rate_setting="[motion] learning_rate",
+        seed=(settings.seed,),
+        epochs=settings.epochs,
+        steps=math.ceil(len(targets) / settings.batch_size),
+        batches=batches,
+        gradients=gradients,
+        validate=validate,
+        work=work,
+        curves=curves,
+    )
+    loop.run()
+    tsn.networks.load_state_dict(loop.best)
+    return history()
+
+
+def _score(tsn: Tsn, snippets: SnippetFolder, labels: Labels, split: str) -> Row:
+    """Each network and their consensus, beside always naming the commonest class."""
+    clips = labels.splits[split]
+    targets = torch.stack(list(clips.values()))
+    read = [[one[name].logits for name in FUSION] for one in tsn.read(snippets, [*clips])]
+    logits = dict(zip(FUSION, map(torch.stack, zip(*read, strict=True)), strict=True))
+    logits["consensus"] = consensus(logits)
+    logits["commonest"] = labels.prior.log().expand_as(targets)
+    return {name: scored(values, targets) for name, values in logits.items()}

@@ -1,8 +1,8 @@
 """What TSN's networks see of a clip: one snippet from each segment, cropped to a square."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched
 
 import cv2
 import numpy as np
@@ -59,9 +59,6 @@ def view_batches[Item](
 ) -> Iterator[tuple[Sequence[Item], View]]:
     """Batches of `items` with their views, in order, made by threads ahead of their use."""
     with ThreadPoolExecutor(thread_count()) as pool:
-        pending: deque[Future[View]] = deque()
-        for start in range(0, len(items), size):
-            ahead = items[start + len(pending) : start + (1 + BATCHES_AHEAD) * size]
-            pending.extend(pool.submit(view, item) for item in ahead)
-            batch = items[start : start + size]
-            yield batch, stacked([pending.popleft().result() for _ in batch])
+        views = pool.map(view, items, buffersize=(1 + BATCHES_AHEAD) * size)
+        for batch in batched(items, size, strict=False):
+            yield batch, stacked([next(views) for _ in batch])

@@ -12,7 +12,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from syncap.compute import mixed_precision, resolve_device
 from syncap.models.parser import SpanParser
-from syncap.progress import log, progress
+from syncap.progress import log
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.syntax.accuracy import accuracy
 from syncap.syntax.card import WEIGHTS, Card
@@ -21,15 +21,16 @@ from syncap.syntax.encoder import Encoder
 from syncap.syntax.examples import Example, collate, epoch_batches, label_sets, make_examples
 from syncap.syntax.settings import ParserTraining
 from syncap.syntax.treebanks import Treebank, load_treebanks
-from syncap.training.checkpoint import Checkpoint, seed_step
-from syncap.training.schedule import cosine
+from syncap.training.checkpoint import seed_step
+from syncap.training.loop import Loop, backward
 
-CHECKPOINT_SECONDS = 60.0
 _RATES = {"positions": 0.1, "gain": 0.5, "shift": 0.5, "bias": 0.5, "offsets": 10.0}
 """Factors on the learning rate, by the last word of a parameter's name."""
 
 
-def train_parser(settings: ParserTraining, *, device: str, work: Path, out: Path) -> None:
+def train_parser(
+    settings: ParserTraining, *, device: str, work: Path, out: Path, curves: Path | None = None
+) -> None:
     """Write a folder for `[syntax] models`, with its held-out scores in quality.json."""
     device = resolve_device(device)
     encoder_folder = settings.parts()[0].fetch()
@@ -45,7 +46,7 @@ def train_parser(settings: ParserTraining, *, device: str, work: Path, out: Path
     network = SpanParser(pretrained, *sizes, settings.dropout).to(device)
     # The other kernels on a GPU are planned anew for each shape of batch.
     with sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
-        _fit(network, examples, encoder.mask, settings, work)
+        _fit(network, examples, encoder.mask, settings, work, curves)
 
     weights = {name: tensor.cpu().half() for name, tensor in network.state_dict().items()}
     (out / WEIGHTS).write_bytes(save(weights))
@@ -81,6 +82,7 @@ def _fit(
     mask: int,
     settings: ParserTraining,
     work: Path,
+    curves: Path | None,
 ) -> None:
     device = next(network.parameters()).device
     groups: dict[float, list[torch.Tensor]] = {}
@@ -88,39 +90,43 @@ def _fit(
         groups.setdefault(_RATES.get(name.rpartition("_")[2], 1.0), []).append(parameter)
     optimizer = torch.optim.AdamW(
         [
-            {"params": group, "factor": factor, "weight_decay": 0.05 * (factor == 1)}
+            {
+                "params": group,
+                "lr": settings.learning_rate * factor,
+                "weight_decay": 0.05 * (factor == 1),
+            }
             for factor, group in groups.items()
         ],
         betas=(0.9, 0.98),
         fused=True,
     )
-    checkpoint = Checkpoint(work / "checkpoint.safetensors", network, optimizer, CHECKPOINT_SECONDS)
-    done = (checkpoint.restore() or {"steps": 0})["steps"]
 
-    def batches_of(epoch: int) -> list[np.ndarray]:
+    def batches(epoch: int, first: int) -> list[np.ndarray]:
         rng = np.random.default_rng([settings.seed, epoch])
-        return epoch_batches(examples, settings.batch_pieces, rng)
+        return epoch_batches(examples, settings.batch_pieces, rng)[first:]
 
-    batches = batches_of(0)
-    total = settings.epochs * len(batches)
-    for step in progress(range(done, total), "Training the parser", "steps", total, done):
-        epoch, index = divmod(step, len(batches))
-        if index == 0 or step == done:
-            batches = batches_of(epoch)
-        rng = np.random.default_rng(seed_step(settings.seed, step))
-        arrays = collate([examples[row] for row in batches[index]], mask, rng)
+    def gradients(rows: np.ndarray, rng: np.random.Generator, _: float) -> dict[str, torch.Tensor]:
+        arrays = collate([examples[row] for row in rows], mask, rng)
         *inputs, tags, chains = (torch.from_numpy(a).to(device, non_blocking=True) for a in arrays)
         with mixed_precision(str(device)):
             tag_logits, span_logits = network(*inputs)
-        loss = (_loss(tag_logits, tags) + _loss(span_logits, chains)) / tags.numel()
-        for group in optimizer.param_groups:
-            group["lr"] = settings.learning_rate * group["factor"] * cosine(step, total)
-        optimizer.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        if checkpoint.due():
-            checkpoint.save({"steps": step + 1})
+        sums = {"loss_tags": _loss(tag_logits, tags), "loss_spans": _loss(span_logits, chains)}
+        return backward({name: total / tags.numel() for name, total in sums.items()})
+
+    Loop(
+        name="parser",
+        network=network,
+        optimizer=optimizer,
+        rate_setting="[parser] learning_rate",
+        seed=(settings.seed,),
+        epochs=settings.epochs,
+        steps=len(batches(0, 0)),
+        batches=batches,
+        gradients=gradients,
+        clip=1.0,
+        work=work,
+        curves=curves,
+    ).run()
 
 
 def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

@@ -1,10 +1,14 @@
 """Constituency trees and their bracket notation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from syncap.errors import SyncapError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 ROOT = "ROOT"
 _PIECES = re.compile(r"[()]|[^\s()]+")
@@ -61,6 +65,20 @@ class Tree:
             else:
                 parts.append(f" ({node.label}")
         return "".join(parts)[1:]
+
+
+class Exemplar(NamedTuple):
+    """A sentence to imitate. `tags` and `tree` may be empty unless the system `reads_trees`."""
+
+    tokens: Sequence[str]
+    tags: Sequence[str] = ()
+    tree: str = ""
+
+    @classmethod
+    def of_table(cls, table: pa.Table) -> list[Exemplar]:
+        return list(
+            map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree")), strict=True)
+        )
 
 
 def escape(word: str) -> str:

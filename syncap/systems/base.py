@@ -1,25 +1,24 @@
 """The systems that are word-level networks. A system of your own extends `System`."""
 
-from __future__ import annotations
-
-import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from syncap.errors import SyncapError
 from syncap.setting import setting, values_of
-from syncap.systems.interface import BaseSystem, Exemplar
-from syncap.systems.registry import SYSTEMS, code_identity, reference
+from syncap.syntax.trees import Exemplar
+from syncap.systems.interface import BaseSystem, code_identity
+from syncap.systems.registry import SYSTEMS, reference
+from syncap.training.settings import Needs
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from syncap.captioning.model import Model
-    from syncap.captioning.recipe import Recipe
     from syncap.models.interface import Batch, Sizes
+    from syncap.streams.recipe import Recipe
     from syncap.training.data import TrainingData
+    from syncap.training.model import Model
     from syncap.words.vocabulary import Vocabulary
 
 _TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs", "trained", "imitates"}
@@ -27,21 +26,6 @@ _TRAINING_HOOKS = {"reads", "needs", "learn", "build", "warmup_epochs", "trained
 
 def beam_setting(default: int, text: str = "The beam's width; 1 is greedy.") -> int:
     return setting(default, text, low=1, high=64, affects="decoding")
-
-
-class Needs(NamedTuple):
-    """What a system wants to be given, beyond the streams and the words."""
-
-    exemplars: bool = False
-    """In training, each caption comes with an exemplar from the training pool."""
-    spelling: bool = False
-    tags: bool = False
-    syntax: bool = False
-    """In training, sentences come with their bracket syntax tokens."""
-    replacement: float = 0.0
-    """In training, the chance that a word of the spelling gives way to another with its tag."""
-    replacement_power: float = 0.0
-    """Replacements are drawn in proportion to their count to this power: 0 is uniform."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +39,8 @@ class System(BaseSystem):
     """Whether fine-tuning calls `learn` again: only if the weights don't rest on it."""
     training_defaults: ClassVar[Mapping[str, Any]] = {}
     """Its own defaults for the keys of `[train]`."""
+    trains_as: ClassVar[type[System]]
+    """The class whose training it uses: itself, or its parent if it only changes the decoding."""
 
     beam: int = beam_setting(1)
     max_words: int = setting(
@@ -64,6 +50,13 @@ class System(BaseSystem):
         high=200,
         affects="decoding",
     )
+
+    def __init_subclass__(cls) -> None:
+        own = vars(cls)
+        trains = any(getattr(x, "metadata", {}).get("affects") == "result" for x in own.values())
+        trains |= len(cls.__bases__) > 1 or not _TRAINING_HOOKS.isdisjoint(own)
+        if "trains_as" not in own and (trains or "decode" not in own or System in cls.__bases__):
+            cls.trains_as = cls
 
     def __post_init__(self) -> None:
         if getattr(self, "streams", None) == () and reference(type(self)) in SYSTEMS:
@@ -75,7 +68,7 @@ class System(BaseSystem):
         return self.parses or self.needs().tags
 
     def load(self, folder: Path, recipe: Recipe, device: str) -> Model:
-        from syncap.captioning.model import Model
+        from syncap.training.model import Model
 
         return Model.load(folder, self, recipe.syntax, device)
 
@@ -99,18 +92,10 @@ class System(BaseSystem):
         return model.search(batch, self.beam, most)
 
     def trained_as(self) -> System:
-        """The system without what only changes decoding. Training sees, and validates, this one.
-
-        A subclass counts as its parent if it overrides `decode`, and nothing that training uses.
-        """
+        """The system that training sees and validates: `trains_as`, with greedy decoding."""
         values = {name: getattr(self, name) for name in values_of(self, "result")}
-        for kind in type(self).__mro__:
-            own = vars(kind).keys()
-            if "decode" not in own or own & _TRAINING_HOOKS or own & values.keys():
-                break
-        return dataclasses.replace(kind(**values), beam=1)
+        return self.trains_as(**values, beam=1)
 
     def training_identity(self) -> dict[str, Any]:
         """Equal for systems that differ only in decoding, which then share one training."""
-        trained = self.trained_as()
-        return {"code": code_identity(type(trained)), **values_of(trained, "result")}
+        return {"code": code_identity(self.trains_as), **values_of(self, "result")}

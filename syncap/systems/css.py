@@ -1,20 +1,17 @@
 """LSTM-CSS, with its ablations as settings (LSTM-CSS §2 and §3.4)."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from syncap import models
 from syncap.setting import setting
 from syncap.storage.provenance import read_json
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.models.interface import Sizes
+    from syncap.models.interface import Network, Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -40,22 +37,16 @@ class Css(System):
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
         """Keep the names of the CRF's candidates, which share their words' embeddings."""
-        from syncap.storage.features import FeatureFile
-
-        labels = FeatureFile(data.streams["triples"]).stamp["labels"]
+        labels = data.stamp("triples")["labels"]
         (learnt / _LABELS).write_text(json.dumps([name for role in labels for name in role]))
 
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        import torch
-
-        from syncap.models.lstm_pe import LstmPe
-
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
         labels = read_json(learnt / _LABELS)
         heads = [(label or "").partition(" ")[0] for label in labels]
-        return LstmPe(
+        return models.lstm_pe.LstmPe(
             sizes,
-            torch.from_numpy(vocabulary.vectors),
-            torch.tensor(vocabulary.words.ids(heads)),
+            vocabulary.vectors,
+            vocabulary.words.ids(heads),
             width=self.width,
             dropout=self.dropout,
             constraints=self.constraints,

@@ -1,7 +1,5 @@
 """The baseline that answers with the exemplar (SCVC §4.4)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,8 +7,9 @@ from typing import TYPE_CHECKING
 from syncap.systems.base import System
 
 if TYPE_CHECKING:
-    from syncap.captioning.model import Exemplar, Model
     from syncap.models.interface import Batch
+    from syncap.syntax.trees import Exemplar
+    from syncap.training.model import Model
 
 
 @dataclass(frozen=True)

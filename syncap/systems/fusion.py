@@ -1,21 +1,19 @@
 """Our best plain captioner."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.captioning.model import Exemplar, Model
-    from syncap.models.interface import Batch, Sizes
+    from syncap.models.interface import Batch, Network, Sizes
+    from syncap.syntax.trees import Exemplar
     from syncap.training.data import TrainingData
+    from syncap.training.model import Model
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -54,41 +52,20 @@ class Fusion(System):
         return self.streams
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
-        from syncap.captioning.remembered import remember
+        _retrieval().store_clips(data, self.streams, self.memory, learnt)
 
-        remember(data, self.streams, self.memory, learnt)
-
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        import torch
-
-        from syncap.captioning.remembered import recall
-        from syncap.models import fusion
-
-        memory, shares, dangling = recall(learnt, vocabulary.words)
-        return fusion.Fusion(
-            memory,
-            shares,
-            torch.from_numpy(vocabulary.vectors),
-            dangling,
-            members=self.members,
-            width=self.width,
-            dropout=self.dropout,
-        )
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        options = {"members": self.members, "width": self.width, "dropout": self.dropout}
+        return _retrieval().build(vocabulary, learnt, **options)
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
-        """Of each row's beam, the caption with the highest expected CIDEr-D and likelihood."""
-        from syncap.captioning.consensus import consensus_of
-        from syncap.models.search import Decoded, beam_search
-
         if self.beam == 1:
             return super().decode(model, batch, exemplars)
-        consensus = consensus_of(model.network, model.learnt)
-        beams = beam_search(model.network, batch, self.beam, self.max_words, length_penalty=0)
-        weights = model.network.memory(batch.streams)[0][batch.clips].cpu().numpy()
-        chosen = []
-        for row, log_probs in enumerate(beams.log_probs.cpu()):
-            reached = log_probs.isfinite()
-            written = model.words(Decoded(beams.words[row], beams.lengths[row]))[: reached.sum()]
-            scores = consensus.scores(written, weights[row])
-            chosen.append(written[(scores + self.likelihood * log_probs[reached].numpy()).argmax()])
-        return chosen
+        return _retrieval().write_by_consensus(model, batch, self.beam, self.likelihood)
+
+
+def _retrieval() -> ModuleType:
+    """Imported on first use, since it needs torch."""
+    from syncap.systems import retrieval
+
+    return retrieval

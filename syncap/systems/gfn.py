@@ -1,20 +1,17 @@
 """The GFN baseline, guided by the exemplar's tags (SCVC §4.4)."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from syncap import models
 from syncap.errors import SyncapError
 from syncap.setting import setting
 from syncap.systems.base import Needs, System, beam_setting
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.models.interface import Sizes
+    from syncap.models.interface import Network, Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -49,8 +46,8 @@ class Gfn(System):
     def warmup_epochs(self) -> float:
         return self.tag_epochs
 
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from syncap.models import gfn
-
-        classes = gfn.coarse_classes(vocabulary.tags.items)
-        return gfn.Gfn(sizes, self.streams, classes, self.width, self.dropout, self.tag_epochs)
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        classes = models.gfn.coarse_classes(vocabulary.tags.items)
+        return models.gfn.Gfn(
+            sizes, self.streams, classes, self.width, self.dropout, self.tag_epochs
+        )

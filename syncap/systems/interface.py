@@ -1,33 +1,19 @@
 """What every system is to the pipeline and to `Captioner`: clips in, text out."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from syncap.errors import SyncapError
 from syncap.setting import values_of
-from syncap.systems.registry import code_identity, reference, restore
+from syncap.storage.digests import file_digest
+from syncap.syntax.trees import Exemplar
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from syncap.captioning.recipe import Recipe
     from syncap.storage.features import Arrays
-
-
-class Exemplar(NamedTuple):
-    """`tags` and `tree` may be empty unless the system `reads_trees`."""
-
-    tokens: Sequence[str]
-    tags: Sequence[str] = ()
-    tree: str = ""
-
-    @classmethod
-    def of_table(cls, table: pa.Table) -> list[Exemplar]:
-        return list(
-            map(cls, *(table[name].to_pylist() for name in ("tokens", "pos", "tree")), strict=True)
-        )
+    from syncap.streams.recipe import Recipe
 
 
 class Writer(Protocol):
@@ -45,7 +31,7 @@ class Writer(Protocol):
 
 @dataclass(frozen=True)
 class BaseSystem:
-    """Subclasses are frozen dataclasses of `setting` fields that import torch only in methods."""
+    """Subclasses are frozen dataclasses of `setting` fields. Planning imports their files."""
 
     trained: ClassVar[bool] = True
     """Whether a run trains it."""
@@ -81,6 +67,9 @@ class BaseSystem:
         """All that decides its captions, given its weights."""
         return {"code": code_identity(type(self)), **values_of(self, "result", "decoding")}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A spawned worker can't import a user's file by name, so it is told where the file is."""
-        return restore, (reference(type(self)), values_of(self))
+
+def code_identity(kind: type) -> str:
+    """Names a class for fingerprints: a user's by its file's content, so that edits rerun it."""
+    if kind.__module__.startswith("syncap.systems."):
+        return kind.__name__
+    return f"{kind.__name__}@{file_digest(Path(inspect.getfile(kind)))}"

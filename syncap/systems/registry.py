@@ -1,21 +1,18 @@
 """Finding a system by its name, or by `path/to/file.py:Class`."""
 
-from __future__ import annotations
-
-import importlib
+import copyreg
 import importlib.util
 import inspect
+import pkgutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from syncap.errors import SyncapError, suggest
-from syncap.setting import updated
+from syncap.setting import updated, values_of
 from syncap.storage.digests import digest, file_digest
-
-if TYPE_CHECKING:
-    from syncap.systems.interface import BaseSystem
+from syncap.systems.interface import BaseSystem
 
 SYSTEMS = {
     "vlm": "syncap.systems.vlm:Vlm",
@@ -35,8 +32,7 @@ SYSTEMS = {
 def system_class(name: str) -> type[BaseSystem]:
     """The class of a packaged system, or of `file.py:Class`, which runs that file."""
     if name in SYSTEMS:
-        module, _, kind = SYSTEMS[name].partition(":")
-        return getattr(importlib.import_module(module), kind)
+        return pkgutil.resolve_name(SYSTEMS[name])
     file, _, kind = name.rpartition(":")
     if not file.endswith(".py"):
         raise SyncapError(
@@ -59,21 +55,13 @@ def reference(kind: type) -> str:
     return f"{inspect.getfile(kind)}:{kind.__name__}"
 
 
-def code_identity(kind: type) -> str:
-    """Names a class for fingerprints: a user's by its file's content, so that edits rerun it."""
-    if kind.__module__.startswith("syncap.systems."):
-        return kind.__name__
-    return f"{kind.__name__}@{file_digest(Path(inspect.getfile(kind)))}"
-
-
 def _class_in(file: Path, name: str) -> type[BaseSystem]:
-    from syncap.systems.interface import BaseSystem
-
     if not file.is_file():
         raise SyncapError(f"The system's file {file} does not exist. Mend the path.")
     key = f"syncap_system_{digest(str(file), file_digest(file))}"
     spec = importlib.util.spec_from_file_location(key, file)
     if key not in sys.modules and spec and spec.loader:
+        sys.path.append(str(file.parent))  # For the files beside it. Last, so they hide nothing.
         sys.modules[key] = importlib.util.module_from_spec(spec)
         try:
             spec.loader.exec_module(sys.modules[key])
@@ -90,4 +78,6 @@ def _class_in(file: Path, name: str) -> type[BaseSystem]:
         raise SyncapError(f"{file} defines no system '{name}'. {hint}")
     if "__dataclass_fields__" not in vars(found[name]):
         raise SyncapError(f"{file}: put @dataclass(frozen=True) above the class {name}.")
+    # A spawned worker can't import a user's file by name, so it is told where the file is.
+    copyreg.pickle(found[name], lambda system: (restore, (f"{file}:{name}", values_of(system))))
     return found[name]

@@ -1,18 +1,15 @@
 """The S2VT baseline (LSTM-CSS §3.2)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from syncap import models
 from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.models.interface import Sizes
+    from syncap.models.interface import Network, Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -30,8 +27,6 @@ class S2vt(System):
     def reads(self) -> tuple[str, ...]:
         return self.streams
 
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from syncap.models import s2vt
-        from syncap.models.recurrent import Ensemble
-
-        return Ensemble([s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams])
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        members = [models.s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams]
+        return models.recurrent.Ensemble(members)

@@ -1,19 +1,16 @@
 """The model of "Syntax Customized Video Captioning by Imitating Exemplar Sentences"."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from syncap import models
 from syncap.setting import setting
 from syncap.systems.base import Needs, System
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.models.interface import Sizes
+    from syncap.models.interface import Network, Sizes
     from syncap.training.data import TrainingData
     from syncap.words.vocabulary import Vocabulary
 
@@ -69,16 +66,11 @@ class Scvc(System):
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
         """What `scvc_guided` reads: it shares this training, and may decode any `scvc` folder."""
-        from syncap.captioning.concepts import learn_concepts
-        from syncap.captioning.word_pairs import learn_pairs
+        from syncap.systems.guidance import learn_concepts, learn_pairs
 
         learn_concepts(data, self.streams, learnt)
         learn_pairs(data, learnt)
 
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        import torch
-
-        from syncap.models.scvc import network
-
-        design = {field.name: getattr(self, field.name) for field in fields(network.Design)}
-        return network.Scvc(sizes, torch.tensor(vocabulary.vectors), network.Design(**design))
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        design = {field.name: getattr(self, field.name) for field in fields(models.scvc.Design)}
+        return models.scvc.Scvc(sizes, vocabulary.vectors, models.scvc.Design(**design))

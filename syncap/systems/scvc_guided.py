@@ -1,18 +1,17 @@
 """SCVC's network, decoded with the exemplar's tree in hand."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from syncap.setting import setting
+from syncap.setting import setting, values_of
 from syncap.systems.base import beam_setting
 from syncap.systems.scvc import Scvc
 
 if TYPE_CHECKING:
-    from syncap.captioning.model import Exemplar, Model
     from syncap.models.interface import Batch
+    from syncap.syntax.trees import Exemplar
+    from syncap.training.model import Model
 
 
 def _weight(default: float, text: str) -> float:
@@ -24,6 +23,7 @@ class ScvcGuided(Scvc):
     """A beam held to the exemplar's length and tags, then reranked by tree distance."""
 
     extends = "scvc"
+    trains_as = Scvc
     parses = True
 
     beam: int = beam_setting(8, "How many captions are reranked.")
@@ -35,6 +35,8 @@ class ScvcGuided(Scvc):
     tree_weight: float = _weight(1.5, "What a finished caption loses for each tree edit.")
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
-        from syncap.captioning.guided import write_guided
+        from syncap.systems.guidance import write_guided
 
-        return write_guided(self, model, batch, exemplars)
+        weights = values_of(self, "decoding")
+        del weights["max_words"]
+        return write_guided(model, batch, exemplars, **weights)

@@ -1,18 +1,15 @@
 """The conventional captioner that SCVC is compared with (SCVC §4.4)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from syncap import models
 from syncap.setting import setting
 from syncap.systems.base import System, beam_setting
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from syncap.models.interface import Sizes
+    from syncap.models.interface import Network, Sizes
     from syncap.words.vocabulary import Vocabulary
 
 
@@ -28,7 +25,5 @@ class Seq2Seq(System):
     def reads(self) -> tuple[str, ...]:
         return self.streams
 
-    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        from syncap.models import seq2seq
-
-        return seq2seq.Seq2Seq(sizes, self.streams, self.width, self.dropout)
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        return models.seq2seq.Seq2Seq(sizes, self.streams, self.width, self.dropout)

@@ -1,12 +1,12 @@
 """The Template baseline (SCVC §4.4)."""
 
-from __future__ import annotations
-
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from syncap import models
 from syncap.setting import setting
 from syncap.systems.base import Needs, System
 from syncap.words.stopwords import STOP_WORDS, content_words
@@ -14,8 +14,9 @@ from syncap.words.stopwords import STOP_WORDS, content_words
 if TYPE_CHECKING:
     from torch import nn
 
-    from syncap.captioning.model import Exemplar, Model
     from syncap.models.interface import Batch, Sizes
+    from syncap.syntax.trees import Exemplar
+    from syncap.training.model import Model
     from syncap.words.vocabulary import Vocabulary
 
 _CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
@@ -36,15 +37,10 @@ class Template(System):
         return Needs(tags=True)
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module:
-        import torch
-
-        from syncap.models.concepts import ConceptDetector
-
-        counts = torch.zeros(sizes.words)
-        for pool in vocabulary.pools("caption_count").values():
-            counts[vocabulary.words.ids(pool)] += torch.tensor([*pool.values()])
-        priors = _CAPTION_WORDS * counts / counts.sum().clamp(min=1)
-        return ConceptDetector(sizes, priors.clamp(max=0.9), self.width, self.dropout)
+        counts = sum(map(Counter, vocabulary.pools("caption_count").values()), Counter[str]())
+        share = _CAPTION_WORDS / max(counts.total(), 1)
+        priors = [min(share * counts[word], 0.9) for word in vocabulary.words.items]
+        return models.concepts.ConceptDetector(sizes, priors, self.width, self.dropout)
 
     def decode(self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]) -> list[list[str]]:
         logits, known = model.network(batch).cpu(), model.vocabulary.words

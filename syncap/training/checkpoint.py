@@ -1,7 +1,9 @@
 """Checkpoints for any training loop: weights, optimiser and position in one safetensors file."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,22 +24,25 @@ def seed_step(*position: object) -> int:
     return number
 
 
+@dataclass
 class Checkpoint:
     """The state of one loop, kept in `path`. The loop's own position is any JSON object."""
 
-    def __init__(
-        self, path: Path, network: nn.Module, optimizer: torch.optim.Optimizer, seconds: float = 60
-    ) -> None:
-        self.path, self.network, self.optimizer, self.seconds = path, network, optimizer, seconds
-        self._saved_at = time.monotonic()
+    path: Path
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    seconds: float = 60
+    extras: Mapping[str, dict[str, Tensor]] = field(default_factory=dict)
+    """Further named tensors, which `restore` fills in place."""
+    _saved_at: float = field(default_factory=time.monotonic, init=False)
 
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.seconds
 
     def save(self, position: Mapping[str, Any]) -> None:
-        tensors = self.network.state_dict(prefix="network/")
-        for index, state in self.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{key}": value for key, value in state.items()}
+        groups = {"network": self.network.state_dict(), **self.extras}
+        groups |= {f"optimizer/{n}": own for n, own in self.optimizer.state_dict()["state"].items()}
+        tensors = {f"{owner}/{key}": x for owner, own in groups.items() for key, x in own.items()}
         write_tensors(tensors, self.path, position=position)
         self._saved_at = time.monotonic()
 
@@ -49,14 +54,11 @@ class Checkpoint:
         if not self.path.exists():
             return None
         tensors, facts = read_tensors(self.path)
-        weights, states = {}, dict[int, dict[str, Tensor]]()
+        groups = defaultdict[str, dict[str, Tensor]](dict, self.extras)
         for name, tensor in tensors.items():
-            owner, _, key = name.partition("/")
-            if owner == "network":
-                weights[key] = tensor
-            else:
-                index, _, key = key.partition("/")
-                states.setdefault(int(index), {})[key] = tensor
-        self.network.load_state_dict(weights)
+            owner, _, key = name.removeprefix("optimizer/").partition("/")
+            groups[owner][key] = tensor
+        self.network.load_state_dict(groups["network"])
+        states = {int(owner): state for owner, state in groups.items() if owner.isdigit()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": states})
         return facts["position"]

@@ -4,26 +4,21 @@ A recurrent network launches thousands of tiny kernels a step, so that Python, n
 its pace. A graph needs fixed shapes, and batches are padded to a few.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.utils import _pytree as pytree
 
 from syncap.compute import mixed_precision
 from syncap.models.interface import PAD, Batch, Sentences, Spelling, Stream, Tensors
+from syncap.training.loop import backward
 
 _WORDS, _SYNTAX_TOKENS, _TYPES, _CHARACTERS = 8, 64, 1024, 24
 """Each kind of size is rounded up to a multiple of its number."""
-
-
-def backward(terms: Tensors) -> Tensors:
-    """Add the gradient of the terms named `loss_…`, and give all terms with that sum as `loss`."""
-    loss = torch.stack([term for name, term in terms.items() if name.startswith("loss_")]).sum()
-    loss.backward()
-    return {name: term.detach().float() for name, term in (terms | {"loss": loss}).items()}
 
 
 def own_losses(network: nn.Module, batch: Batch, epoch: float) -> Tensors:
@@ -70,7 +65,7 @@ class Gradients:
         return backward(terms)
 
     def _record(self, batch: Batch, epoch: float) -> _Recording:
-        batch = pytree.tree_map_only(Tensor, torch.clone, batch)
+        batch = map_tensors(torch.clone, batch)
         graph, stream = torch.cuda.CUDAGraph(), _side_stream(batch.clips.device)
         # One recording runs at a time, so all of them can share their memory.
         pool = next((known.graph.pool() for known in self._recordings.values()), None)
@@ -120,8 +115,19 @@ def rounded(batch: Batch) -> Batch:
     return Batch(streams, batch.clips, captions, exemplars)
 
 
+def map_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
+    """A batch, or a part of one, with `change` applied to each tensor."""
+    if isinstance(tree, dict):
+        return {name: map_tensors(change, part) for name, part in tree.items()}
+    if isinstance(tree, tuple):
+        return type(tree)(*(map_tensors(change, part) for part in tree))
+    return None if tree is None else change(tree)
+
+
 def _tensors(batch: Batch) -> list[Tensor]:
-    return [leaf for leaf in pytree.tree_leaves(batch) if leaf is not None]
+    found: list[Tensor] = []
+    map_tensors(found.append, batch)
+    return found
 
 
 def _round_up(size: int, unit: int) -> int:

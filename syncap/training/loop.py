@@ -1,173 +1,174 @@
-"""The one training loop. A phase runs it with one objective, from a checkpoint if there is one."""
+"""The training loop of the captioners, TSN and the parser."""
 
 import math
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
 
-from syncap.captioning.model import load_weights
-from syncap.models.interface import Tensors
+from syncap.errors import SyncapError
 from syncap.progress import log, progress
-from syncap.storage.digests import stable_number
-from syncap.storage.tensors import write_tensors
 from syncap.training.checkpoint import Checkpoint, seed_step
-from syncap.training.schedule import cosine
-from syncap.training.settings import TrainSettings
 
-_LOG_STEPS = 50
+Row = dict[str, Any]
+
+LOG_STEPS = 50
 """Losses stay on the device for this many steps, so that a step never waits for a GPU."""
-_SHOWN = {"loss": "loss", "cider": "CIDEr-D", "cos": "COS", "ted": "TED", "copied": "copied"}
+MAX_LOSS_FACTOR, MAX_LOSS_MARGIN = 3, 30
+"""A training has diverged once its mean loss is this far above that of its first batch."""
 
 
-@dataclass(frozen=True)
-class Phase:
+def cosine(step: int, total: int) -> float:
+    """The share of the peak rate at `step`: a short warm-up, then a fall to a twentieth."""
+    warmup = min(200, total // 20) + 1
+    fall = (1 + math.cos(math.pi * step / total)) / 2
+    return min(1, (step + 1) / warmup) * (0.05 + 0.95 * fall)
+
+
+def backward(terms: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Add the gradient of the terms named `loss_…`, and give all terms with that sum as `loss`."""
+    loss = torch.stack([term for name, term in terms.items() if name.startswith("loss_")]).sum()
+    loss.backward()
+    return {name: term.detach().float() for name, term in {**terms, "loss": loss}.items()}
+
+
+@dataclass(kw_only=True)
+class Loop[Batch]:
+    """Gradient descent with a log and checkpoints. A resumed run equals an unbroken one."""
+
     name: str
+    network: nn.Module
+    optimizer: torch.optim.Optimizer
+    """Each group's `lr` is its peak rate."""
+    rate_setting: str
+    """The setting to lower if it diverges."""
+    seed: tuple[object, ...]
     epochs: int
     steps: int
     """In each epoch."""
-    batch_size: int
-    rate: float
-    gradients: Callable[[np.ndarray, np.random.Generator, float], Tensors]
-    """From caption rows, a generator and the epoch, sets the gradients and gives terms to log."""
-    warmup: float = 0.0
-    """The epochs before the first validation."""
-
-
-@dataclass
-class History:
-    """All that a checkpoint holds beside the weights and the optimiser."""
-
-    log: list[dict[str, Any]] = field(default_factory=list)
-    best: int | None = None
-    """The row of the log with the best score."""
-    step: int = 0
-    """Steps done in this phase; with the seed, this is the sampler's position."""
-    improved: float = 0.0
-    """The epoch of this phase at which the score last rose."""
-    sums: dict[str, float] = field(default_factory=dict)
-    """The terms since the last row of the log."""
-    stopped: str = ""
-    collapsed: bool = False
-
-
-@dataclass
-class Loop:
-    network: nn.Module
-    settings: TrainSettings
-    captions: int
-    validate: Callable[[], dict[str, Any]]
+    batches: Callable[[int, int], Iterable[Batch]]
+    """An epoch's batches, from a given step of it on."""
+    gradients: Callable[[Batch, np.random.Generator, float], Mapping[str, Tensor]]
+    """From a batch, the step's generator and the epochs done, to what `backward` returns."""
     work: Path
-    history: History = field(default_factory=History)
+    curves: Path | None = None
+    """The folder for TensorBoard's event files, if not one in `work`."""
+    validate: Callable[[Row], str] = lambda row: ""
+    """Adds scores to the log's last row, and gives the reason to stop, if there is one."""
+    validations: int = 1
+    """In each epoch, once `warmup` epochs are over."""
+    warmup: float = 0.0
+    schedule: Callable[[int, int], float] = cosine
+    clip: float = 0.0
+    signed: bool = False
+    """Whether the loss has either sign, as a policy's does, so that its size means nothing."""
+    checkpoint_seconds: float = 60.0
+    rows: list[Row] = field(default_factory=list)
+    """The log, which may go on from an earlier loop's."""
+    best: dict[str, Tensor] = field(default_factory=dict)
+    """The weights that `validate` has kept. They are part of the checkpoint."""
 
-    def best_weights(self) -> Path | None:
-        if self.history.best is None:
-            return None
-        row = self.history.log[self.history.best]
-        return self.work / f"best-{row['phase']}-{row['step']}.safetensors"
+    def run(self) -> str:
+        """Train, from the checkpoint if there is one. Gives the reason for an early stop."""
+        peaks = [group["lr"] for group in self.optimizer.param_groups]
+        before = self.rows[-1] if self.rows else {"step": 0, "epoch": 0.0}
+        sums, firsts = dict[str, Tensor](), dict[str, Tensor]()
+        path = self.work / f"checkpoint-{self.name}.safetensors"
+        extras = {"best": self.best, "sums": sums, "firsts": firsts}
+        checkpoint = Checkpoint(path, self.network, self.optimizer, self.checkpoint_seconds, extras)
+        saved = checkpoint.restore() or {"step": 0, "rows": self.rows, "stopped": ""}
+        step, self.rows[:], stopped = saved["step"], saved["rows"], saved["stopped"]
+        total = self.epochs * self.steps
+        if stopped or step == total:
+            return stopped
+        curves = self.curves or self.work / "tensorboard"
+        log.info(
+            "%s: tensorboard --logdir %s", f"Resuming at step {step}" if step else "Curves", curves
+        )
+        with (
+            SummaryWriter(str(curves / self.name), purge_step=before["step"] + step + 1) as writer,
+            progress(None, f"Training ({self.name})", "steps", total, step) as bar,
+        ):
+            for batch in self._batches_from(step):
+                for group, peak in zip(self.optimizer.param_groups, peaks, strict=True):
+                    group["lr"] = peak * self.schedule(step, total)
+                for name, term in self._step(batch, step, before["epoch"]).items():
+                    sums[name] = sums.get(name, 0) + term
+                    firsts.setdefault(name, sums[name])
+                step += 1
+                bar.update()
+                validating = self._validates(step)
+                if validating or step % LOG_STEPS == 0 or step == total:
+                    row = self._log(
+                        before["step"] + step, before["epoch"] + step / self.steps, sums
+                    )
+                    self._require_stable(row, firsts)
+                    stopped = self.validate(row) if validating else ""
+                    for name, value in _scalars(row):
+                        writer.add_scalar(name, value, row["step"])
+                    writer.flush()
+                if validating or checkpoint.due():
+                    checkpoint.save({"step": step, "rows": self.rows, "stopped": stopped})
+                if stopped:
+                    break
+        return stopped
 
-    def run(self, phase: Phase) -> None:
-        """Train from the best weights so far, until the phase ends, stalls or collapses."""
-        if best := self.best_weights():
-            load_weights(self.network, best)
-        optimizer = self._optimizer()
-        path = self.work / f"{phase.name}.safetensors"
-        checkpoint = Checkpoint(path, self.network, optimizer, self.settings.checkpoint_seconds)
-        before = self.history.log[-1] if self.history.log else {"step": 0, "epoch": 0.0}
-        fresh = History(self.history.log, self.history.best, improved=phase.warmup)
-        position = checkpoint.restore()
-        self.history = history = History(**position) if position else fresh
-        total = phase.epochs * phase.steps
-        if position and history.step < total and not history.stopped:
-            log.info("Resuming at step %d of %d", history.step, total)
-        device = next(self.network.parameters()).device
-        sums = {name: torch.tensor(value, device=device) for name, value in history.sums.items()}
-        order, ordered = np.empty(0, int), -1
-        bar = progress(None, f"Training ({phase.name})", "steps", total, history.step)
-        while history.step < total and not history.stopped:
-            epoch, place = divmod(history.step, phase.steps)
-            if epoch != ordered:
-                seed = stable_number(self.settings.seed, phase.name, "order", epoch)
-                order, ordered = np.random.default_rng(seed).permutation(self.captions), epoch
-            rows = order[place * phase.batch_size :][: phase.batch_size]
-            share = cosine(history.step, total) if self.settings.schedule == "cosine" else 1
-            rng = np.random.default_rng(seed_step(self.settings.seed, phase.name, history.step))
-            self.network.train()
-            terms = phase.gradients(rows, rng, before["epoch"] + history.step / phase.steps)
-            self._descend(optimizer, phase.rate * share)
-            for name, value in terms.items():
-                sums[name] = sums.get(name, 0) + value
-            history.step += 1
-            bar.update()
+    def keep(self, weights: Mapping[str, Tensor]) -> None:
+        """Copy some weights into `best`."""
+        self.best |= {name: tensor.to("cpu", copy=True) for name, tensor in weights.items()}
 
-            validating = self._validates(phase)
-            if validating or history.step % _LOG_STEPS == 0:
-                step = before["step"] + history.step
-                count = step - (history.log[-1]["step"] if history.log else 0)
-                row = {
-                    "phase": phase.name,
-                    "step": step,
-                    "epoch": before["epoch"] + history.step / phase.steps,
-                    "learning_rate": phase.rate * share,
-                }
-                means = {name: sums.pop(name).item() / count for name in sorted(sums)}
-                self._record(phase, row | means, validating)
-            if validating or history.stopped or checkpoint.due():
-                history.sums = {name: value.item() for name, value in sums.items()}
-                checkpoint.save(asdict(history))
-                for file in set(self.work.glob(f"best-{phase.name}-*")) - {self.best_weights()}:
-                    file.unlink()
-        bar.close()
+    def _batches_from(self, step: int) -> Iterator[Batch]:
+        for epoch in range(step // self.steps, self.epochs):
+            first = max(0, step - epoch * self.steps)
+            yield from islice(self.batches(epoch, first), self.steps - first)
 
-    def judge(self, row: dict[str, Any]) -> bool:
-        """Validate the present weights, log them under `row`, and keep them if they are best."""
-        history = self.history
-        history.log.append(row := row | self.validate())
-        shown = ", ".join(f"{label} {row[key]:.3g}" for key, label in _SHOWN.items() if key in row)
-        log.info('Epoch %.3g: %s: "%s"', row["epoch"], shown, row["samples"][0]["caption"])
-        to_beat = -math.inf if history.best is None else history.log[history.best]["score"]
-        if row["score"] is None or row["score"] < to_beat:
-            return False
-        history.best = len(history.log) - 1
-        write_tensors(self.network.state_dict(), self.best_weights() or self.work)
-        return row["score"] > to_beat
+    def _step(self, batch: Batch, step: int, epochs_before: float) -> Mapping[str, Tensor]:
+        rng = np.random.default_rng(seed_step(*self.seed, step))
+        self.network.train()
+        self.optimizer.zero_grad()
+        terms = self.gradients(batch, rng, epochs_before + step / self.steps)
+        if self.clip:
+            nn.utils.clip_grad_norm_(self.network.parameters(), self.clip, foreach=True)
+        self.optimizer.step()
+        return terms
 
-    def _optimizer(self) -> torch.optim.Optimizer:
-        kind = torch.optim.AdamW if self.settings.optimizer == "adamw" else torch.optim.Adam
-        learning = [weight for weight in self.network.parameters() if weight.requires_grad]
-        return kind(learning, weight_decay=self.settings.weight_decay, fused=True)
+    def _validates(self, step: int) -> bool:
+        due = step * self.validations // self.steps > (step - 1) * self.validations // self.steps
+        return due and (step > self.warmup * self.steps or step == self.epochs * self.steps)
 
-    def _descend(self, optimizer: torch.optim.Optimizer, rate: float) -> None:
-        (group,) = optimizer.param_groups
-        if self.settings.gradient_clip:
-            nn.utils.clip_grad_norm_(group["params"], self.settings.gradient_clip, foreach=True)
-        group["lr"] = rate
-        optimizer.step()
+    def _log(self, step: int, epoch: float, sums: dict[str, Tensor]) -> Row:
+        """Add a row with each term's mean since the last row, and empty `sums`."""
+        count = step - (self.rows[-1]["step"] if self.rows else 0)
+        rate = self.optimizer.param_groups[0]["lr"]
+        row = {"phase": self.name, "step": step, "epoch": epoch, "learning_rate": rate}
+        self.rows.append(row | {name: sums.pop(name).item() / count for name in sorted(sums)})
+        return self.rows[-1]
 
-    def _validates(self, phase: Phase) -> bool:
-        step, times = self.history.step, self.settings.validations
-        due = step * times // phase.steps > (step - 1) * times // phase.steps
-        return due and (step > phase.warmup * phase.steps or step == phase.epochs * phase.steps)
+    def _require_stable(self, row: Row, firsts: Mapping[str, Tensor]) -> None:
+        first = {name: abs(firsts[name].item()) for name in row if name.startswith("loss_")}
+        start = sum(first.values())
+        if broken := [name for name in first if not math.isfinite(row[name])]:
+            fault = f"{broken[0]} became NaN or infinite"
+        elif not all(weight.isfinite().all() for weight in self.network.parameters()):
+            fault = "a weight became NaN or infinite"
+        elif not self.signed and row["loss"] > MAX_LOSS_FACTOR * start + MAX_LOSS_MARGIN:
+            fault = f"its loss rose from {start:,.1f} to {row['loss']:,.1f}"
+        else:
+            return
+        raise SyncapError(
+            f"Training diverged: {fault} by step {row['step']}. Lower {self.rate_setting}."
+        )
 
-    def _record(self, phase: Phase, row: dict[str, Any], validating: bool) -> None:
-        """Log a row, and stop if the weights have collapsed or have ceased to improve."""
-        history, epoch = self.history, self.history.step / phase.steps
-        broken = [name for name in row if name.startswith("loss_") and not math.isfinite(row[name])]
-        if not broken and not all(weight.isfinite().all() for weight in self.network.parameters()):
-            broken = ["a weight"]
-        if broken or not validating:
-            history.log.append(row)
-            if broken:
-                history.stopped = f"{broken[0]} became NaN or infinite by step {row['step']}"
-                history.collapsed = True
-        elif self.judge(row):
-            history.improved = epoch
-        elif history.log[-1]["score"] is None and history.best is not None:
-            history.stopped = f"every validation caption was empty at step {row['step']}"
-            history.collapsed = True
-        elif 0 < self.settings.patience <= epoch - history.improved:
-            history.stopped = f"no better validation score for {self.settings.patience} epochs"
+
+def _scalars(row: Row, prefix: str = "") -> Iterator[tuple[str, float]]:
+    for name, value in row.items():
+        if isinstance(value, dict):
+            yield from _scalars(value, f"{prefix}{name}/")
+        elif isinstance(value, float):
+            yield prefix + name, value

@@ -3,13 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
-from syncap.captioning.model import Model
 from syncap.errors import SyncapError
 from syncap.metrics.cider import Cider
 from syncap.metrics.sentences import Sentences
 from syncap.models.interface import END, Network, Tensors
 from syncap.models.search import sample
 from syncap.training.data import Batches, references
+from syncap.training.model import Model
 from syncap.training.sentences import to_device
 from syncap.words.vocabulary import SPECIALS
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from syncap.models.interface import PAD, Sentences, Spelling
-from syncap.systems.base import Needs
+from syncap.training.settings import Needs
 from syncap.words.vocabulary import Vocabulary
 
 _WORD_ENDS = 12

@@ -1,10 +1,25 @@
-"""The `[train]` section."""
+"""The `[train]` section, and what a system asks of its batches."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from syncap.setting import setting
+
+
+class Needs(NamedTuple):
+    """What a system wants to be given, beyond the streams and the words."""
+
+    exemplars: bool = False
+    """In training, each caption comes with an exemplar from the training pool."""
+    spelling: bool = False
+    tags: bool = False
+    syntax: bool = False
+    """In training, sentences come with their bracket syntax tokens."""
+    replacement: float = 0.0
+    """In training, the chance that a word of the spelling gives way to another with its tag."""
+    replacement_power: float = 0.0
+    """Replacements are drawn in proportion to their count to this power: 0 is uniform."""
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from syncap.captioning.model import Exemplar, Model
 from syncap.errors import SyncapError
 from syncap.metrics.cider import Cider
 from syncap.metrics.copied import copied_statistics
 from syncap.metrics.cos import Cos
 from syncap.metrics.sentences import Sentences
+from syncap.metrics.ted import tree_distances
 from syncap.storage.digests import stable_number
 from syncap.syntax.tokens import detokenize
-from syncap.training.data import references
-from syncap.training.streams import ClipFeatures
+from syncap.syntax.trees import Exemplar
+from syncap.training.data import ClipFeatures, references
+from syncap.training.model import Model
 from syncap.words.settings import WordSettings
 
 _SAMPLES = 5
@@ -93,8 +94,6 @@ class Validation:
         return row
 
     def _ted(self, written: list[list[str]]) -> float:
-        from syncap.metrics.ted import tree_distances
-
         cut = [words[: self._model.syntax.max_words] for words in written]
         ours = [str(tree) for tree in self._model.parser.parse(cut)]
         return float(tree_distances(ours, [e.tree for e in self._exemplars]).mean())

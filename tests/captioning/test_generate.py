@@ -7,16 +7,17 @@ from hypothesis import strategies as st
 
 from syncap.captioning import generate
 from syncap.captioning.folder import describe, find_model, package
-from syncap.captioning.model import Exemplar, Model
-from syncap.captioning.recipe import Recipe
 from syncap.errors import SyncapError
 from syncap.models.interface import END
 from syncap.storage.features import FeatureFile, FeatureWriter
+from syncap.streams.recipe import Recipe
 from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.trees import Exemplar
 from syncap.systems.exemplar_only import ExemplarOnly
 from syncap.systems.gfn import Gfn
 from syncap.systems.interface import BaseSystem
-from syncap.training.streams import ClipFeatures
+from syncap.training.data import ClipFeatures
+from syncap.training.model import Model
 from tests.training.factories import EXAMPLE, Toy, mean_pool
 
 

@@ -108,6 +108,11 @@ def test_without_validation_clips_the_last_epoch_is_kept(data, tmp_path):
     assert quality["chosen_epochs"] == {"spatial": 2, "temporal": 2}
 
 
+def test_a_diverged_training_names_its_rate(data, tmp_path):
+    with pytest.raises(SyncapError, match=r"diverged.*\[motion\] learning_rate"):
+        train(data, tmp_path, learning_rate=1.0)
+
+
 def test_captions_without_verbs_are_refused(data, tmp_path):
     with pytest.raises(SyncapError, match="nothing to learn"):
         train(data, tmp_path, write_motions(tmp_path / "m.parquet", [("rise7", "test", "x", 1.0)]))

@@ -14,6 +14,7 @@ from syncap.syntax.card import MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.chart import best_trees
 from syncap.syntax.compiled import load_compact
 from syncap.syntax.parsers import load_parser
+from syncap.training.checkpoint import Checkpoint
 from tests.syntax.factories import WORDS, toy_training, write_encoder
 
 sentences = st.lists(st.sampled_from(WORDS) | st.text(min_size=1, max_size=9), max_size=12)
@@ -77,13 +78,14 @@ def test_a_resumed_training_equals_an_unbroken_one(tmp_path, monkeypatch):
         train.train_parser(settings, device="cpu", work=out / "work", out=out)
         return (out / WEIGHTS).read_bytes()
 
-    def dying(steps, *_):
-        yield from steps[:15]
-        raise KeyboardInterrupt
+    def save_then_die(self, position, save=Checkpoint.save):
+        if position["step"] == 15:
+            save(self, position)
+            raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(train, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(train, "progress", dying)
+        patch.setattr(Checkpoint, "due", lambda self: True)
+        patch.setattr(Checkpoint, "save", save_then_die)
         run("broken")
     assert run("broken") == run("whole")
 

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 
-from syncap.captioning.consensus import Consensus
-from syncap.captioning.model import Exemplar, Model
 from syncap.errors import SyncapError
 from syncap.metrics.cider import Cider
 from syncap.metrics.sentences import Sentences
 from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.trees import Exemplar
 from syncap.systems.registry import restore
+from syncap.systems.retrieval import Consensus
 from syncap.systems.template import fill
-from syncap.training.streams import ClipFeatures
+from syncap.training.data import ClipFeatures
+from syncap.training.model import Model
 from tests.metrics.factories import cider_of
 from tests.roles.factories import fit_crf
 from tests.training.factories import Toy, animal

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from syncap.captioning.folder import package
 from syncap.captioning.generate import generate
-from syncap.captioning.recipe import Recipe
 from syncap.storage.features import FeatureWriter
 from syncap.storage.tables import read_table, write_table
+from syncap.streams.recipe import Recipe
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.trees import read_tree, syntax_tokens
 from syncap.systems.registry import restore

@@ -2,9 +2,8 @@ import copy
 
 import pytest
 import torch
-from torch.utils._pytree import tree_map_only
 
-from syncap.training.gradients import Gradients, rounded
+from syncap.training.gradients import Gradients, map_tensors, rounded
 from tests.models.test_captioners import NETWORKS, random_batch
 from tests.models.test_scvc import VARIANTS, make_network
 
@@ -32,7 +31,7 @@ def test_rounding_a_batch_up_changes_no_loss_or_gradient(make):
 @each_network
 def test_mixed_precision_keeps_every_gradients_direction(make, device):
     network = make().to(device)
-    batch = tree_map_only(torch.Tensor, lambda tensor: tensor.to(device), random_batch())
+    batch = map_tensors(lambda tensor: tensor.to(device), random_batch())
     expected, found = (outcome(network, Gradients(network, m)(batch, 1)) for m in (False, True))
     assert found.keys() == expected.keys()
     for name, value in expected.items():
@@ -48,6 +47,6 @@ def test_replayed_steps_on_a_gpu_equal_the_cpus(make):
     for rows, clips, epoch in [(5, 3, 0), (5, 2, 0), (4, 3, 1), (5, 3, 1), (5, 3, 0), (4, 2, 1)]:
         batch = random_batch(rows, clips)
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            terms = replayed(tree_map_only(torch.Tensor, torch.Tensor.cuda, batch), epoch)
+            terms = replayed(map_tensors(torch.Tensor.cuda, batch), epoch)
         expected = outcome(network, plain(batch, epoch))
         torch.testing.assert_close(outcome(twin, terms), expected, atol=1e-3, rtol=1e-2)

@@ -6,8 +6,8 @@ import pytest
 
 from syncap.models.interface import PAD, UNKNOWN
 from syncap.storage.tables import read_table
-from syncap.systems.base import Needs
 from syncap.training.sentences import SentenceSet
+from syncap.training.settings import Needs
 from syncap.words.vocabulary import Vocabulary
 from tests.training.factories import THINGS, Toy
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from syncap.errors import SyncapError
 from syncap.storage.tables import read_table
@@ -45,7 +46,7 @@ def test_the_example_system_learns_to_name_the_animal(toy, tmp_path):
 
 @pytest.mark.parametrize("seconds", [0, 60])
 def test_a_run_broken_again_and_again_equals_an_unbroken_one(toy, tmp_path, monkeypatch, seconds):
-    monkeypatch.setattr(loop, "_LOG_STEPS", 3)
+    monkeypatch.setattr(loop, "LOG_STEPS", 3)
     system = Seq2Seq(width=8, max_words=8)
     settings = {"epochs": 2, "self_critical_epochs": 2, "checkpoint_seconds": seconds}
     whole = toy.train(system, tmp_path / "whole", **settings)
@@ -66,6 +67,11 @@ def test_a_run_broken_again_and_again_equals_an_unbroken_one(toy, tmp_path, monk
     assert log_of(resumed) == log_of(whole)
     assert same_weights(resumed, whole)
     assert {row["phase"] for row in log_of(whole)} == {"likelihood", "self_critical"}
+    events = EventAccumulator(str(tmp_path / "whole/work/tensorboard/self_critical")).Reload()
+    rows = [row for row in log_of(whole) if row["phase"] == "self_critical"]
+    for name in ("loss", "cider", "reward"):
+        logged = {row["step"]: row[name] for row in rows if row[name] is not None}
+        assert {one.step: one.value for one in events.Scalars(name)} == pytest.approx(logged)
 
 
 def test_it_stops_early_and_keeps_the_best_epoch(toy, tmp_path, monkeypatch):
@@ -96,15 +102,19 @@ class Exploding(Seq2Seq):
         return network
 
 
-def test_nan_stops_training_with_its_cause(toy, tmp_path, monkeypatch):
-    with pytest.raises(SyncapError, match=r"loss_words became NaN.*learning_rate"):
-        toy.train(Exploding(width=8), tmp_path / "at once")
-    monkeypatch.setattr(Exploding, "after", 1.5)
-    trained = toy.train(Exploding(width=8), tmp_path / "later")
-    assert "NaN" in json.loads((trained / "training.json").read_text())["stopped"]
-    assert all(
-        w.isfinite().all() for w in read_tensors(trained / "weights.safetensors")[0].values()
-    )
+@pytest.mark.parametrize("after", [0, 1.5])
+def test_nan_fails_training_with_its_cause(toy, tmp_path, monkeypatch, after):
+    monkeypatch.setattr(Exploding, "after", after)
+    with pytest.raises(SyncapError, match=r"diverged: loss_words became NaN.*learning_rate"):
+        toy.train(Exploding(width=8), tmp_path)
+    assert not [*tmp_path.glob("trained-*/weights.*")]
+
+
+@pytest.mark.parametrize("rate", [3, 100])
+def test_a_loss_that_explodes_fails_training_each_time(toy, tmp_path, rate):
+    for _ in range(2):
+        with pytest.raises(SyncapError, match=r"diverged: its loss rose from.*learning_rate"):
+            toy.train(Seq2Seq(width=32), tmp_path, learning_rate=rate, checkpoint_seconds=0)
 
 
 def test_self_critical_epochs_raise_the_reward(toy, tmp_path):

@@ -3,16 +3,15 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syncap.captioning.concepts import Concepts, learn_concepts
 from syncap.captioning.folder import describe
 from syncap.models.interface import START, UNKNOWN, Batch, Sentences
 from syncap.models.search import beam_search
 from syncap.models.seq2seq import Seq2Seq
 from syncap.models.tag_guide import TagGuide
+from syncap.systems.guidance import Concepts, learn_concepts
 from syncap.systems.scvc import Scvc
 from syncap.systems.scvc_guided import ScvcGuided
-from syncap.training.data import TrainingData, read_sentences
-from syncap.training.streams import ClipFeatures, stack
+from syncap.training.data import ClipFeatures, TrainingData, read_sentences, stack
 from tests.models.test_captioners import SIZES, random_batch
 from tests.training.factories import ANIMALS, Toy, animal
 

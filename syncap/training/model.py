@@ -1,42 +1,62 @@
-"""A word-level system with its weights. Validation and captioning both decode through this."""
+"""A word-level network with its vocabulary. Validation and captioning both decode through this."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import pyarrow as pa
 import torch
 from torch import nn
 
-from syncap.captioning.folder import LEARNT, WEIGHTS, require_intact, training_facts
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
 from syncap.models.interface import Batch, Sizes
 from syncap.models.search import Decoded, beam_search, greedy
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
+from syncap.syntax.parsers import Parser, load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import detokenize
-from syncap.systems.base import Needs, System
-from syncap.systems.interface import Exemplar
+from syncap.syntax.trees import Exemplar
+from syncap.training.data import TrainingData, stack
+from syncap.training.folder import LEARNT, WEIGHTS, require_intact, training_facts
 from syncap.training.sentences import SentenceSet, to_device
-from syncap.training.streams import stack
+from syncap.training.settings import Needs
 from syncap.words.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from syncap.syntax.parsers import Parser
 
 GREEDY_ROWS, _HYPOTHESES = 1024, 512
 """In one batch: the rows of greedy decoding, and the rows times the width of a wider beam."""
+
+
+class Trainable(Protocol):
+    """What training asks of a system. `syncap.systems.base.System` describes each member."""
+
+    trained: ClassVar[bool]
+    imitates: ClassVar[bool]
+    relearns: ClassVar[bool]
+
+    @property
+    def beam(self) -> int: ...
+    @property
+    def max_words(self) -> int: ...
+    def reads(self) -> tuple[str, ...]: ...
+    def needs(self) -> Needs: ...
+    def warmup_epochs(self) -> float: ...
+    def trained_as(self) -> Trainable: ...
+    def learn(self, data: TrainingData, learnt: Path) -> None: ...
+    def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> nn.Module: ...
+    def decode(
+        self, model: Model, batch: Batch, exemplars: Sequence[Exemplar]
+    ) -> list[list[str]]: ...
 
 
 @dataclass
 class Model:
     """What `System.decode` is given. An untrained system has no network and no vocabulary."""
 
-    system: System
+    system: Trainable
     folder: Path
     syntax: SyntaxSettings
     device: str
@@ -49,7 +69,7 @@ class Model:
     def build(
         cls,
         folder: Path,
-        system: System,
+        system: Trainable,
         syntax: SyntaxSettings,
         device: str,
         shapes: dict[str, tuple[int, int]],
@@ -69,7 +89,7 @@ class Model:
         return cls(system, folder, syntax, device, shapes, network.to(device), vocabulary)
 
     @classmethod
-    def load(cls, folder: Path, system: System, syntax: SyntaxSettings, device: str) -> Model:
+    def load(cls, folder: Path, system: Trainable, syntax: SyntaxSettings, device: str) -> Model:
         if not system.trained:
             return cls(system, folder, syntax, resolve_device(device), {}, None, None)  # type: ignore[arg-type]
         require_intact(folder)
@@ -81,7 +101,14 @@ class Model:
                 f"{', '.join(system.reads())}. Give the system the settings in its model.json."
             )
         model = cls.build(folder, system, syntax, device, shapes)
-        load_weights(model.network, folder / WEIGHTS)
+        try:
+            model.network.load_state_dict(read_tensors(folder / WEIGHTS)[0])
+        except RuntimeError as error:
+            first = str(error).splitlines()[1].strip()
+            raise SyncapError(
+                f"The weights of {folder} don't fit the system: {first:.200} "
+                "Give the system the settings in that folder's model.json."
+            ) from error
         return model
 
     @property
@@ -91,8 +118,6 @@ class Model:
 
     @property
     def parser(self) -> Parser:
-        from syncap.syntax.parsers import load_parser
-
         return load_parser(self.syntax, self.device)
 
     @property
@@ -143,7 +168,7 @@ class Model:
         return [captions[row] for row in range(len(clips))]
 
     def _batches(self, exemplar_lengths: Sequence[int]) -> Iterator[np.ndarray]:
-        """Row numbers. A batch's rows may all write equally many words, so none sways another."""
+        """Row numbers. A batch's rows share one limit on their words, so none affects another."""
         size = GREEDY_ROWS if self.system.beam == 1 else max(1, _HYPOTHESES // self.system.beam)
         limits = np.maximum(exemplar_lengths, self.system.max_words)
         for limit in np.unique(limits):
@@ -157,14 +182,3 @@ class Model:
                     f"The model was trained on '{name}' features of width {width}, and these have "
                     f"{found}. Make them as the model's were made: its model.json has the recipe."
                 )
-
-
-def load_weights(network: nn.Module, path: Path) -> None:
-    try:
-        network.load_state_dict(read_tensors(path)[0])
-    except RuntimeError as error:
-        first = str(error).splitlines()[1].strip()
-        raise SyncapError(
-            f"The weights of {path.parent} don't fit the system: {first:.200} "
-            "Give the system the settings in that folder's model.json."
-        ) from error
