@@ -1,56 +1,69 @@
 """Captioning your own videos, with the shipped `vlm` or with a model folder."""
 
-import math
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+import os
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import NamedTuple, Self, overload
+from typing import Any, NamedTuple, Self, overload
 
-from syncap.captioning.extraction import Streams
-from syncap.captioning.folder import Description, describe, find_model, training_facts
-from syncap.corpora.videos import list_videos
+import numpy as np
+
+from syncap.captioning.clips import clip_groups, video_files
+from syncap.captioning.extraction import BadInput, Streams
+from syncap.captioning.forms import exemplar_texts
+from syncap.captioning.rows import Row
+from syncap.captioning.spec import ModelSpec
+from syncap.captioning.splitting import Splitting, Time
 from syncap.errors import SyncapError
-from syncap.setting import updated
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
-from syncap.streams.recipe import Recipe
 from syncap.syntax.parsers import load_parser
-from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize
-from syncap.systems.interface import BaseSystem, Exemplar
+from syncap.systems.interface import Exemplar
 from syncap.video.clip import Clip
 from syncap.video.settings import FrameSettings
-from syncap.vlm.card import SHIPPED
-from syncap.vlm.settings import VlmSettings
 
-Video = str | Path
+type Video = str | os.PathLike[str] | np.ndarray | Iterable[Any] | Mapping[str, np.ndarray]
+"""A path; RGB frames, each (height, width, 3) uint8 or a PIL image; or features by stream."""
+type Like = str | Iterable[str] | None
 
-_SHIPPED = Description(
-    SHIPPED,
-    name="vlm",
-    base="vlm",
-    settings={},
-    imitates=True,
-    trained=False,
-    recipe=Recipe(None, None, None, SyntaxSettings(), VlmSettings()),
-)
+_CLIPS_AT_ONCE = 16
 
 
 class Result(NamedTuple):
     """One video's captions, one for each exemplar; or, with none, why it could not be read."""
 
-    video: Path
+    video: Path | int
     captions: list[str]
     error: str | None = None
+
+
+class Forms(NamedTuple):
+    """What each clip gets: a caption for each of `texts`. `parsed` is empty if none is imitated."""
+
+    texts: Sequence[str | None]
+    parsed: list[Exemplar]
+
+
+class Captioned(NamedTuple):
+    """One clip's captions. `row` names the clip, and has its error if it has none."""
+
+    row: Row
+    captions: Sequence[tuple[str | None, str]] = ()
+    """Each with its exemplar before it."""
+
+    def rows(self) -> list[Row]:
+        rows = [self.row._replace(exemplar=like, caption=text) for like, text in self.captions]
+        return [self.row] if self.row.error else rows
 
 
 class Captioner:
     """A system with its weights and feature extractors."""
 
-    def __init__(self, system: BaseSystem, folder: Path, recipe: Recipe, device: str) -> None:
-        self._system, self._syntax, self._device = system, recipe.syntax, device
-        self._writer = system.load(folder, recipe, device)
-        self._streams = Streams(folder, recipe, system.reads(), device)
+    def __init__(self, spec: ModelSpec, device: str = "auto") -> None:
+        self._spec, self._device = spec, device
+        self._writer = spec.system.load(spec.folder, spec.recipe, device)
+        self._streams = Streams(spec, device)
 
     @classmethod
     def load(
@@ -69,30 +82,15 @@ class Captioner:
         `frames` says how imported features were made: a timm model's name, or all the settings.
         `code`, as `path/to/file.py:Class`, is the class of a system that is not part of syncap.
         """
-        described = _SHIPPED if folder is None else describe(find_model(Path(folder).expanduser()))
-        system, recipe = described.system(code), described.recipe
-        if recipe.vlm is None and (base_model or form_weight is not None):
-            raise SyncapError(
-                f"A base model and a form weight are for vlm and vlm_tuned, and {described.folder} "
-                f"holds {described.base}. Leave them out."
-            )
-        if recipe.vlm and base_model:
-            if not (copy := Path(base_model).expanduser()).is_dir():
-                raise SyncapError(f"The base model's folder {base_model} does not exist.")
-            recipe = replace(recipe, vlm=replace(recipe.vlm, model=str(copy)))
-        if form_weight is not None:
-            system = updated(system, {"form_weight": form_weight}, "Captioner or --form-weight:")
-        if frames and system.trained and "frames" in system.reads():
-            if isinstance(frames, str):
-                count = training_facts(described.folder)["streams"]["frames"][0]
-                frames = replace(recipe.frames or FrameSettings(count=count), model=frames)
-            recipe = replace(recipe, frames=frames)
-        return cls(system, described.folder, recipe, device)
+        spec = ModelSpec.of(
+            folder, base_model=base_model, form_weight=form_weight, frames=frames, code=code
+        )
+        return cls(spec, device)
 
     @property
     def imitates(self) -> bool:
         """Whether exemplars make any difference to its captions."""
-        return self._system.imitates
+        return self._spec.system.imitates
 
     @property
     def default_exemplar(self) -> str | None:
@@ -100,93 +98,186 @@ class Captioner:
         return self._writer.default_exemplar if self.imitates else None
 
     @overload
-    def caption(  # type: ignore[overload-overlap]
-        self,
-        video: Video,
-        like: str | None = None,
-        *,
-        start: float | None = None,
-        end: float | None = None,
+    def caption(
+        self, video: Video, like: str | None = None, *, start: Time = None, end: Time = None
     ) -> str: ...
 
     @overload
     def caption(
         self,
         video: Video,
-        like: Iterable[str],
+        like: Like = None,
         *,
-        start: float | None = None,
-        end: float | None = None,
+        n: int | None = None,
+        start: Time = None,
+        end: Time = None,
     ) -> list[str]: ...
 
     def caption(
         self,
         video: Video,
-        like: str | Iterable[str] | None = None,
+        like: Like = None,
         *,
-        start: float | None = None,
-        end: float | None = None,
+        n: int | None = None,
+        start: Time = None,
+        end: Time = None,
     ) -> str | list[str]:
-        """Caption a file, or its part between two times in seconds, once for each exemplar."""
-        if Path(video).expanduser().is_dir():
+        """Caption a video, or its part between two times. Several exemplars or `n` give a list."""
+        if _is_path(video) and Path(video).expanduser().is_dir():  # type: ignore[arg-type]
             raise SyncapError(f"{video} is a folder. Use caption_all for a folder's videos.")
-        (result,) = self.caption_all(video, like, start=start, end=end)
+        (result,) = self.caption_all([video], like, n=n, start=start, end=end)
         if result.error:
-            raise SyncapError(f"Can't caption {video}: {result.error}")
-        return result.captions[0] if like is None or isinstance(like, str) else result.captions
+            raise SyncapError(f"Can't caption {video if _is_path(video) else 'it'}: {result.error}")
+        one = n is None and (like is None or isinstance(like, str))
+        return result.captions[0] if one else result.captions
 
     def caption_all(
         self,
         videos: Video | Iterable[Video],
-        like: str | Iterable[str] | None = None,
+        like: Like = None,
         *,
-        start: float | None = None,
-        end: float | None = None,
+        n: int | None = None,
+        start: Time = None,
+        end: Time = None,
     ) -> Iterator[Result]:
-        """Caption files and folders. A video that can't be read costs only its own result."""
-        if not 0 <= (start or 0) < (math.inf if end is None else end):
-            raise SyncapError(f"From {start or 0} s to {end} s is no time range. Mend the times.")
-        texts = None if like is None else [like] if isinstance(like, str) else list(like)
-        exemplars, count = self._exemplars(texts), 1 if texts is None else len(texts)
-        clips = [Clip(str(file), file, start, end) for file in _files(videos)]
-        for clip, streams in self._streams(clips):
-            if isinstance(streams, Reject):
-                yield Result(clip.path, [], ": ".join(filter(None, streams[2:])))
-            else:
-                yield Result(clip.path, self._write(streams, exemplars, count) if count else [])
+        """Caption videos and folders. A video that can't be read costs only its own result."""
+        for row, captions in self._caption(videos, like, n, Splitting.of([start], [end])):
+            video = Path(row.video) if isinstance(row.video, str) else row.video
+            yield Result(video, [text for _, text in captions], row.error)
 
-    def _write(self, streams: Arrays, exemplars: list[Exemplar], count: int) -> list[str]:
-        """`count` captions: one for each exemplar or, with none, the plain one that many times."""
-        written = self._writer.caption(lambda _: streams, [""] * (len(exemplars) or 1), exemplars)
-        return written if exemplars else written * count
+    def rows(
+        self,
+        videos: Video | Iterable[Video],
+        like: Like = None,
+        *,
+        n: int | None = None,
+        start: Time = None,
+        end: Time = None,
+        split: Time = None,
+    ) -> Iterator[Row]:
+        """A row for each caption, as it is finished. `split` is `"scenes"`, or seconds."""
+        for captioned in self._caption(videos, like, n, Splitting.of([start], [end], split)):
+            yield from captioned.rows()
 
-    def _exemplars(self, like: list[str] | None) -> list[Exemplar]:
-        if not self.imitates or (like is None and not self._system.needs_exemplar):
-            return []
-        if like is None:
+    def features(self, video: Video, *, start: Time = None, end: Time = None) -> dict[str, Any]:
+        """A video's features by stream, which can be captioned again and again in its place."""
+        (span,) = Splitting.of([start], [end]).spans
+        streams: Arrays | Reject
+        if isinstance(video, str | os.PathLike):
+            (streams,) = self._streams.of_clips([Clip("", Path(video).expanduser(), *span)])
+        else:
+            streams = self._streams.of_arrays(video)
+        if isinstance(streams, Reject):
+            raise SyncapError(f"Can't read {video}: {_reason(streams)}")
+        return {name: array[:length] for name, (array, length) in streams.items()}
+
+    def forms(self, texts: Sequence[str] | None) -> Forms:
+        """Parse what `exemplar_texts` gave. None asks for a plain caption, if there is one."""
+        system = self._spec.system
+        if not system.imitates or (texts is None and not system.needs_exemplar):
+            return Forms([None] if texts is None else texts, [])
+        if texts is None:
             if self.default_exemplar is None:
                 raise SyncapError("This system needs an exemplar. Give one with --like (or like=).")
-            like = [self.default_exemplar]
-        sentences = [tokenize(text) for text in like]
-        for text, tokens in zip(like, sentences, strict=True):
-            if not 1 <= len(tokens) <= self._syntax.max_words:
-                raise SyncapError(
-                    f"The exemplar '{text:.60}' has {len(tokens)} words. "
-                    f"Give a sentence of 1 to {self._syntax.max_words} words."
+            texts = [self.default_exemplar]
+        sentences = [tokenize(text) for text in texts]
+        if not system.reads_trees():
+            return Forms(texts, [Exemplar(tokens) for tokens in sentences])
+        trees = load_parser(self._spec.recipe.syntax, self._device).parse(sentences)
+        parsed = zip(sentences, trees, strict=True)
+        return Forms(texts, [Exemplar(tokens, tree.tags(), str(tree)) for tokens, tree in parsed])
+
+    def batches(
+        self, clips: Sequence[Clip], forms: Forms, *, done: Container[Clip] = (), eager: bool = True
+    ) -> Iterator[list[Captioned]]:
+        """Caption the clips that are not `done`. If `eager`, the first batches are small.
+
+        Rounding depends on the batch, so a clip's batch follows from its position alone: a run
+        that goes on after some batches writes what an unbroken one does.
+        """
+        size = self._batch_size(forms)
+        batches = [
+            [clip for clip in batch if clip not in done]
+            for batch in _growing(clips, 1 if eager else size, size)
+        ]
+        streams = self._streams.of_clips([*chain.from_iterable(batches)])
+        for batch in filter(None, batches):
+            rows = [Row(str(clip.path), clip.start, clip.end) for clip in batch]
+            yield self._write(rows, [next(streams) for _ in batch], forms)
+
+    def _caption(
+        self, videos: Video | Iterable[Video], like: Like, n: int | None, splitting: Splitting
+    ) -> Iterator[Captioned]:
+        forms = self.forms(exemplar_texts(self._spec, like, n))
+        one = _is_path(videos) or isinstance(videos, Mapping) or getattr(videos, "ndim", 5) < 5
+        inputs: Iterable[Any] = [videos] if one else videos  # type: ignore[assignment]
+        for are_paths, run in groupby(enumerate(inputs), lambda pair: _is_path(pair[1])):
+            if are_paths:
+                yield from self._caption_files(
+                    video_files(path for _, path in run), forms, splitting
                 )
-        if not self._system.reads_trees():
-            return [Exemplar(tokens) for tokens in sentences]
-        parsed = zip(
-            sentences, load_parser(self._syntax, self._device).parse(sentences), strict=True
-        )
-        return [Exemplar(tokens, tree.tags(), str(tree)) for tokens, tree in parsed]
+            elif splitting == Splitting():
+                yield from self._caption_arrays(run, forms)
+            else:
+                raise SyncapError("Frames and features have no times. Slice them, or give a file.")
+
+    def _caption_files(
+        self, files: Sequence[Path], forms: Forms, splitting: Splitting
+    ) -> Iterator[Captioned]:
+        for number, group in enumerate(clip_groups(files, splitting)):
+            if isinstance(group, Row):
+                yield Captioned(group)
+            else:
+                yield from chain.from_iterable(self.batches(group, forms, eager=not number))
+
+    def _caption_arrays(
+        self, numbered: Iterable[tuple[int, Any]], forms: Forms
+    ) -> Iterator[Captioned]:
+        def extracted() -> Iterator[tuple[Row, Arrays | Reject]]:
+            for number, given in numbered:
+                try:
+                    yield Row(number), self._streams.of_arrays(given)
+                except BadInput as fault:
+                    yield Row(number), Reject("clip", str(number), str(fault))
+
+        for batch in _growing(extracted(), 1, self._batch_size(forms)):
+            rows, streams = zip(*batch, strict=True)
+            yield from self._write(rows, streams, forms)
+
+    def _batch_size(self, forms: Forms) -> int:
+        fitting = self._spec.system.captions_a_save // max(len(forms.parsed), 1)
+        return min(max(fitting, 1), _CLIPS_AT_ONCE)
+
+    def _write(
+        self, rows: Sequence[Row], streams: Sequence[Arrays | Reject], forms: Forms
+    ) -> list[Captioned]:
+        """One call of the writer, for all the clips and all the exemplars."""
+        readable = {str(at): one for at, one in enumerate(streams) if not isinstance(one, Reject)}
+        each = len(forms.parsed) or 1
+        keys = [key for key in readable for _ in range(each)] if forms.texts else []
+        exemplars = forms.parsed * len(readable)
+        written = iter(self._writer.caption(readable.__getitem__, keys, exemplars) if keys else [])
+        captioned = []
+        for row, found in zip(rows, streams, strict=True):
+            if isinstance(found, Reject):
+                captioned.append(Captioned(row._replace(error=_reason(found))))
+                continue
+            own = [*islice(written, each)] * (len(forms.texts) // each)
+            captioned.append(Captioned(row, [*zip(forms.texts, own, strict=True)]))
+        return captioned
 
 
-def _files(videos: Video | Iterable[Video]) -> list[Path]:
-    files: list[Path] = []
-    for video in [videos] if isinstance(videos, str | Path) else videos:
-        path = Path(video).expanduser()
-        if not (found := list_videos([path]) if path.is_dir() else {"": path}):
-            raise SyncapError(f"The folder {video} holds no video files.")
-        files += found.values()
-    return files
+def _growing[Item](items: Iterable[Item], first: int, most: int) -> Iterator[list[Item]]:
+    """Batches that double in size from `first` to `most`."""
+    rest, size = iter(items), first
+    while batch := [*islice(rest, size)]:
+        yield batch
+        size = min(2 * size, most)
+
+
+def _is_path(video: object) -> bool:
+    return isinstance(video, str | os.PathLike)
+
+
+def _reason(reject: Reject) -> str:
+    return ": ".join(filter(None, (reject.reason, reject.detail)))

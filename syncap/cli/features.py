@@ -6,8 +6,12 @@ from pathlib import Path
 from syncap.cli.options import add_device
 from syncap.corpora.videos import list_videos, without_suffix
 from syncap.errors import SyncapError
+from syncap.progress import log, progress
 from syncap.setting import updated, values_of
+from syncap.storage.features import FeatureWriter
+from syncap.storage.rejects import Reject
 from syncap.video.clip import Clip
+from syncap.video.frames import STREAM, frame_extractor
 from syncap.video.settings import FrameSettings
 
 
@@ -21,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="the HDF5 file to write; a video's key is its path in its folder, with no extension",
     )
+    add("--overwrite", action="store_true", help="replace that file if it exists")
     add("--frames", default=FrameSettings.count, help="frames a video (%(default)s)")
     add("--precision", default=FrameSettings.precision, help="exact (the default) or int8")
     add("--model", default=FrameSettings.model, help="a timm model or its folder (%(default)s)")
@@ -29,16 +34,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from syncap.progress import log, progress
-    from syncap.storage.features import FeatureWriter
-    from syncap.storage.rejects import Reject
-    from syncap.video.frames import STREAM, frame_extractor
-
     given = {"count": args.frames, "precision": args.precision, "model": args.model}
     settings = updated(FrameSettings(), given | {"timeout": args.timeout}, "[frames]")
     clips = _clips(args.videos)
     if args.output.is_dir() or without_suffix(args.output.name) != args.output.name:
         raise SyncapError(f"{args.output} is a folder or a video. Give -o a name such as out.h5.")
+    if args.output.exists() and args.output.stat().st_size and not args.overwrite:
+        raise SyncapError(f"{args.output} exists. Name another file, or add --overwrite.")
     written = 0
     with FeatureWriter(args.output, settings=values_of(settings, "result")) as writer:
         extracted = frame_extractor(settings, args.device)(clips)

@@ -4,10 +4,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from syncap import Captioner
+from syncap.captioning.forms import BANK, exemplar_texts
+from syncap.captioning.spec import ModelSpec
 from syncap.cli import main
 from syncap.errors import SyncapError
+from syncap.progress import log
 from syncap.storage.features import FeatureWriter
 from syncap.syntax import parsers
 from syncap.syntax.trees import read_tree
@@ -82,7 +86,7 @@ def test_a_time_range_is_captioned_alone(plain, tmp_path):
     video = write_video(tmp_path / "both.mp4", pictures("cat") + pictures("dog"))
     captioner = Captioner.load(plain, "cpu", code=EXAMPLE)
     assert "cat" in captioner.caption(video, end=0.9)
-    assert "dog" in captioner.caption(video, start=1.1)
+    assert "dog" in captioner.caption(video, start="0:01.1")
     with pytest.raises(SyncapError, match="no time range"):
         captioner.caption(video, start=2, end=1)
 
@@ -106,10 +110,66 @@ def test_no_exemplar_means_a_typical_caption_and_a_wordless_one_is_refused(toy, 
 
 def test_imported_features_need_their_recipe_named(toy, tmp_path):
     model = toy.model(mean_pool(), tmp_path, frames=None, epochs=1)
+    unnamed, video = Captioner.load(model, "cpu", code=EXAMPLE), toy.videos["cat"]
     with pytest.raises(SyncapError, match=r"imported features.*--frames-model"):
-        Captioner.load(model, "cpu", code=EXAMPLE)
-    captioner = Captioner.load(model, "cpu", code=EXAMPLE, frames=toy.frames.model)
-    assert captioner.caption(toy.videos["cat"])
+        unnamed.caption(video)
+    named = Captioner.load(model, "cpu", code=EXAMPLE, frames=toy.frames.model)
+    assert unnamed.caption(named.features(video)) == named.caption(video) != ""
+
+
+def test_frames_and_features_are_captioned_as_their_file_is(toy, plain):
+    captioner, video = Captioner.load(plain, "cpu", code=EXAMPLE), toy.videos["dog"]
+    features = captioner.features(video)["frames"]
+    images = [Image.fromarray(frame) for frame in pictures("dog")]
+    padded = np.pad(features, ((0, 7), (0, 0)))
+    given = [video, np.stack(pictures("dog")), images, features, {"frames": padded}]
+    rows = list(captioner.rows(given))
+    assert [row.video for row in rows] == [str(video), 1, 2, 3, 4]
+    assert {row.caption for row in rows} == {captioner.caption(images)}
+    assert "dog" in rows[0].caption
+    with pytest.raises(SyncapError, match="have no times"):
+        captioner.caption(images, start=1)
+
+
+def test_bad_frames_or_features_cost_that_input_alone(plain):
+    captioner, frames = Captioner.load(plain, "cpu", code=EXAMPLE), pictures("cat")
+    faults = {
+        "must be RGB": np.zeros((2, 8, 8, 3)),
+        "of one size": [frames[0], frames[0][:8]],
+        "no frames": [],
+        "(2, 96), not (2, 5)": np.ones((2, 5)),
+        "NaN": np.full((2, 96), np.nan),
+        "frames is not given": {"motion": np.ones((2, 96))},
+        "not a path": None,
+    }
+    *bad, good = captioner.caption_all([*faults.values(), frames])
+    assert all(fault in result.error for fault, result in zip(faults, bad, strict=True))
+    assert "cat" in good.captions[0]
+
+
+def test_a_row_comes_before_later_inputs_are_asked_for(plain):
+    inputs = iter([np.ones((2, 96))] * 100)
+    assert next(Captioner.load(plain, "cpu", code=EXAMPLE).rows(inputs)).caption
+    assert len(list(inputs)) == 99
+
+
+def test_n_adds_forms_from_the_bank_to_the_users_own(toy, scvc, plain):
+    captioner, video = Captioner.load(scvc, "cpu"), toy.videos["cat"]
+    rows = list(captioner.rows(video, "A dog.", n=3))
+    assert [row.exemplar for row in rows] == ["A dog.", *BANK[:2]]
+    assert captioner.caption(video, n=2) == [row.caption for row in rows[1:]]
+    for n in (0, len(BANK) + 1):
+        with pytest.raises(SyncapError, match=f"ask for 1 to {len(BANK)}"):
+            captioner.caption(video, n=n)
+    with pytest.raises(SyncapError, match="only one caption"):
+        Captioner.load(plain, "cpu", code=EXAMPLE).caption(video, n=2)
+
+
+def test_only_an_exemplar_that_is_not_english_is_named(scvc, monkeypatch):
+    monkeypatch.setattr(log, "warning", lambda _, text: named.append(text))
+    named, foreign = [], ["Un homme joue de la guitare.", "一个男人在弹吉他"]
+    exemplar_texts(ModelSpec.of(scvc), [*BANK, *foreign], None)
+    assert named == foreign
 
 
 def test_one_bad_video_costs_that_video_alone(toy, scvc, tmp_path, capsys):

@@ -2,13 +2,16 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from syncap.captioning.extraction import Streams
+from syncap.captioning.spec import ModelSpec
 from syncap.errors import SyncapError
 from syncap.setting import setting
+from syncap.storage.rejects import Reject
 from syncap.streams.extractor import VideoExtractor
 from syncap.streams.recipe import Recipe
 from syncap.streams.registry import EXTRACTORS, extractors_for
@@ -31,7 +34,8 @@ def load_colours(settings, device):
     def extract(clips):
         sampler = CentreCrops(settings.frames, 8, 8, 1.0, "bicubic", squash=True)
         for clip, frames in decode_clips(clips, sampler):
-            yield clip, {"colours": (frames.mean((1, 2)), len(frames))}
+            lost = isinstance(frames, Reject)
+            yield clip, frames if lost else {"colours": (frames.mean((1, 2)), len(frames))}
 
     return extract
 
@@ -47,7 +51,8 @@ def test_a_new_extractor_is_one_file_and_one_line(tmp_path, monkeypatch):
     monkeypatch.setitem(EXTRACTORS, "colours", COLOURS)
     recipe = Recipe.from_values(json.loads(saved), "model.json")
     video = write_video(tmp_path / "red.mp4", [np.tile(np.uint8([255, 0, 0]), (32, 32, 1))] * 5)
-    ((_, streams),) = Streams(tmp_path, recipe, ("colours",), "cpu")([Clip("red", video)])
+    spec = ModelSpec(SimpleNamespace(reads=lambda: ("colours",)), tmp_path, recipe)
+    (streams,) = Streams(spec, "cpu").of_clips([Clip("red", video)])
     np.testing.assert_allclose(streams["colours"][0], [[255, 0, 0]] * 3, atol=8)
 
 

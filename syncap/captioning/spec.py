@@ -1,0 +1,71 @@
+"""Which model captions, and how. It is known, and checked, before any network is loaded."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from syncap.captioning.folder import describe, find_model
+from syncap.errors import SyncapError
+from syncap.setting import updated, values_of
+from syncap.storage.digests import digest, file_digest
+from syncap.streams.recipe import Recipe
+from syncap.systems.interface import BaseSystem
+from syncap.systems.registry import restore
+from syncap.training.folder import TRAINING, training_facts
+from syncap.video.settings import FrameSettings
+from syncap.vlm.card import SHIPPED
+from syncap.vlm.settings import VlmSettings
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A system, the folder of its weights, and how its inputs are made."""
+
+    system: BaseSystem
+    folder: Path
+    recipe: Recipe
+
+    @classmethod
+    def of(
+        cls,
+        folder: str | Path | None = None,
+        *,
+        base_model: str | Path | None = None,
+        form_weight: float | None = None,
+        frames: str | FrameSettings | None = None,
+        code: str | None = None,
+    ) -> Self:
+        """The arguments are those of `Captioner.load`."""
+        if folder is None:
+            system, found, recipe = restore(code or "vlm", {}), SHIPPED, Recipe(vlm=VlmSettings())
+        else:
+            described = describe(find_model(Path(folder).expanduser()))
+            system, found, recipe = described.system(code), described.folder, described.recipe
+            if recipe.vlm is None and (base_model or form_weight is not None):
+                raise SyncapError(
+                    f"A base model and a form weight are for vlm and vlm_tuned, and {found} "
+                    f"holds {described.base}. Leave them out."
+                )
+        if recipe.vlm and base_model:
+            if not (copy := Path(base_model).expanduser()).is_dir():
+                raise SyncapError(f"The base model's folder {base_model} does not exist.")
+            recipe = replace(recipe, vlm=replace(recipe.vlm, model=str(copy)))
+        if form_weight is not None:
+            system = updated(system, {"form_weight": form_weight}, "Captioner or --form-weight:")
+        if frames and system.trained and "frames" in system.reads():
+            if isinstance(frames, str):
+                count = training_facts(found)["streams"]["frames"][0]
+                frames = replace(recipe.frames or FrameSettings(count=count), model=frames)
+            recipe = replace(recipe, frames=frames)
+        return cls(system, found, recipe)
+
+    def shapes(self) -> dict[str, tuple[int, int]]:
+        """The steps and width of each stream, where training has recorded them."""
+        return training_facts(self.folder)["streams"] if (self.folder / TRAINING).exists() else {}
+
+    def identity(self) -> dict[str, Any]:
+        """All that decides its captions, wherever its folder lies."""
+        weights = [file_digest(path) for path in sorted(self.folder.rglob("*.safetensors"))]
+        inputs = {name: values_of(each, "result") for name, each in self.recipe.extractors.items()}
+        inputs.get("vlm", {}).pop("model", None)  # The adapter's card allows only one.
+        return {"model": digest(weights, inputs), "model's settings": self.system.identity()}
