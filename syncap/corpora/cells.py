@@ -10,7 +10,7 @@ from syncap.corpora.delimited import DELIMITERS, Delimited, Row
 from syncap.corpora.jsonfiles import json_values, require_distinct_keys
 from syncap.corpora.layouts import JSON_SUFFIXES
 from syncap.corpora.parquet import parquet_records
-from syncap.corpora.split_names import split_of_folder
+from syncap.corpora.split_names import is_held_out, split_of_folder
 from syncap.corpora.videos import posix_name, same_video
 from syncap.corpora.workbooks import visible_sheets
 from syncap.errors import SyncapError
@@ -69,14 +69,42 @@ def readings(path: Path, required: Required) -> list[Reading]:
 def _json_records(path: Path, required: Required) -> list[tuple[int, Any]]:
     records = json_values(path)
     lone = records[0][1] if len(records) == 1 else None
-    if isinstance(lone, dict) and (keyed := _keyed_records(lone, required)):
+    if isinstance(lone, dict) and (
+        keyed := _grouped_records(lone, required) or _keyed_records(lone, required)
+    ):
         require_distinct_keys(path)
-        return list(enumerate(keyed, 1))
+        lone = keyed
     if isinstance(lone, list):
         records = list(enumerate(lone, 1))
     odd = [number for number, record in records if not isinstance(record, dict)]
     if 0 < len(odd) < len(records):
         raise SyncapError(f"{path}, row {odd[0]}, is not a JSON object like the rest. Remove it.")
+    return records
+
+
+def _grouped_records(value: dict[str, Any], required: Required) -> list[dict[str, Any]] | None:
+    """The records of `{"train": [...], "test": [...]}`, each with its split.
+
+    A group under a name that is no split keeps that name, and is refused by it.
+    """
+    if not any(key.replace("_", "").isalpha() and split_of_folder(key) for key in value):
+        return None
+    records = []
+    for key, held in value.items():
+        split = split_of_folder(key)
+        if isinstance(held, dict) and (split or is_held_out(key)):
+            held = _keyed_records(held, required) or [held]
+        items = held if isinstance(held, list) else []
+        captioned = (
+            isinstance(item, dict) and find_columns(list(item), required[-1]) for item in items
+        )
+        if any(captioned):
+            records += [
+                {**item, "split": item.get("split") or split or key}
+                if isinstance(item, dict)
+                else item
+                for item in items
+            ]
     return records
 
 

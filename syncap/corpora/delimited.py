@@ -13,6 +13,8 @@ Row = tuple[int, list[str]]
 """A row's number, as an editor or a spreadsheet shows it, and its cells."""
 
 DELIMITERS = ",\t;|"
+_ESCAPED = ("'=", "'+", "'-", "'@")
+"""How programs, syncap among them, keep a spreadsheet from running a cell as a formula."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Delimited:
                 # An open quotation mark takes in the following lines, or the last one's end.
                 if reader.line_num > done + 1 or (cells and cells[-1].endswith("\n")):
                     next(self._reader(self.lines[done : reader.line_num], strict=True))
-                yield done + 1, cells
+                yield done + 1, [cell[1:] if cell.startswith(_ESCAPED) else cell for cell in cells]
                 done = reader.line_num
         except csv.Error as error:
             raise self._fault(

@@ -14,18 +14,23 @@ from syncap.storage.features import FeatureFile
 
 _SUFFIXES = (".h5", ".hdf5", ".npy")
 _MSRVTT_ID = re.compile(r"video(\d+)")
+_TAGGED = re.compile(r"(.+)[_./-]([a-zA-Z][a-zA-Z\d]*)")
 _Place = tuple[FeatureFile, str] | Path
 
 
 class ImportedFeatures:
-    """The features under `[dataset] features`, by clip id."""
+    """The features under `[dataset] features`, by clip id.
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = paths
+    A `tag` such as `rgb` chooses one stream's arrays: `cat_rgb`, `rgb/cat`, `cat/rgb`, or all
+    those of a file or folder with that word in its name.
+    """
+
+    def __init__(self, paths: Sequence[Path], tag: str = "") -> None:
+        self._paths, self._tag = paths, tag
 
     def files(self) -> list[Path]:
         """Every file whose content matters."""
-        return [file for file, _ in self._named_files]
+        return [file for file, _, _ in self._named_files]
 
     def match(self, clip_ids: Collection[str], subset: bool = False) -> dict[str, list[str]]:
         """The names of the arrays that fit each clip that has any. No array serves two clips.
@@ -41,6 +46,12 @@ class ImportedFeatures:
             for clip_id, (rank, names) in fits.items()
             if all(sum(claims[name, other] for other in range(rank + 1)) == 1 for name in names)
         }
+
+    def tags(self, clip_ids: Collection[str]) -> list[str]:
+        """The words that follow the clips' ids in the names of arrays, as `rgb` in `cat_rgb`."""
+        found = filter(None, map(_TAGGED.fullmatch, self._places))
+        wanted = set(clip_ids)
+        return sorted({each[2] for each in found if each[1].rpartition("/")[2] in wanted})
 
     def read(self, clip_id: str, names: Sequence[str] = ()) -> np.ndarray:
         """A clip's array as it is stored, less any padding that its file declares.
@@ -84,34 +95,53 @@ class ImportedFeatures:
     @cached_property
     def _places(self) -> dict[str, list[_Place]]:
         places: dict[str, list[_Place]] = {}
-        for name, place in self._arrays():
-            places.setdefault(name, []).append(place)
+        for container, name, place in self._arrays():
+            if own := self._untagged(container, name):
+                places.setdefault(own, []).append(place)
+        if self._tag and not places:
+            raise SyncapError(
+                f"[dataset] feature_streams: no array, file or folder under features has "
+                f"'{self._tag}' in its name. Correct the word."
+            )
         return places
 
     @cached_property
     def _short_names(self) -> dict[str, list[str]]:
-        """Arrays' names by what is left without folders, groups or a video's extension."""
+        """Arrays' names without folders, groups, a video's extension, or a word that ends all."""
+        tagged = [_TAGGED.fullmatch(name) for name in self._places]
+        one_tag = len(tagged) > 1 and len({each and each[2] for each in tagged}) == 1
         names: dict[str, list[str]] = {}
-        for name in self._places:
-            last = name.rpartition("/")[2]
-            for short in {last, without_suffix(last), without_suffix(name)} - {name}:
+        for name, found in zip(self._places, tagged, strict=True):
+            wholes = [name, found[1]] if one_tag and found else [name]
+            forms = {form for whole in wholes for form in (whole, whole.rpartition("/")[2])}
+            for short in {*forms, *map(without_suffix, forms)} - {name}:
                 names.setdefault(short, []).append(name)
         return names
 
-    def _arrays(self) -> Iterator[tuple[str, _Place]]:
-        for path, name in self._named_files:
+    def _untagged(self, container: str, name: str) -> str | None:
+        """An array's name without the tag, or None if it is another stream's."""
+        if not self._tag:
+            return name
+        tag = re.escape(self._tag)
+        own, count = re.subn(rf"[_./-]{tag}$|(?:^|(?<=/)){tag}/", "", name, count=1)
+        return own if count or re.search(rf"(?<![^\W_]){tag}(?![^\W_])", container) else None
+
+    def _arrays(self) -> Iterator[tuple[str, str, _Place]]:
+        """The name of what holds each array, its own name, and its place."""
+        for path, folder, name in self._named_files:
             if path.suffix.lower() == ".npy":
-                yield name, path
+                yield f"{folder}/{name.rpartition('/')[0]}", name, path
             else:
                 file = FeatureFile(path)
-                yield from ((key, (file, key)) for key in file.keys())  # noqa: SIM118
+                yield from ((f"{folder}/{name}", key, (file, key)) for key in file.keys())  # noqa: SIM118
 
     @cached_property
-    def _named_files(self) -> list[tuple[Path, str]]:
-        named: dict[Path, str] = {}
+    def _named_files(self) -> list[tuple[Path, str, str]]:
+        """Each file, the named folder that holds it, and its name there."""
+        named: dict[Path, tuple[str, str]] = {}
         for path in self._paths:
             if path.is_file():
-                named[path] = path.stem
+                named[path] = "", path.stem
                 continue
             found = [
                 file
@@ -123,8 +153,9 @@ class ImportedFeatures:
                     f"[dataset] features: {path} is neither a file nor a folder that holds "
                     f"{', '.join(_SUFFIXES)} files. Correct the path."
                 )
-            named |= {file: file.relative_to(path).with_suffix("").as_posix() for file in found}
-        return list(named.items())
+            for file in found:
+                named[file] = path.name, file.relative_to(path).with_suffix("").as_posix()
+        return [(file, *names) for file, names in named.items()]
 
 
 def _describe(place: _Place) -> str:

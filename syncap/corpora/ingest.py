@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import pyarrow as pa
 
@@ -57,7 +56,13 @@ def _ingest(settings: DatasetSettings, available: Callable[[str], bool] | None) 
     entries, notes = list(found.entries.values()), found.notes
     if settings.videos or not (settings.features or available):
         entries = locate(entries, settings.videos)
-    _require_features(entries, settings.features, available)
+    streams = settings.imported_streams()
+    for tag in streams.values():
+        _require_features(entries, ImportedFeatures(settings.features, tag), tag)
+    if available and not streams:
+        for entry in entries:
+            if not available(entry.clip_id):
+                entry.lose("no features", "the imported features have no such key")
     notes += take_folder_splits(entries)
     notes += complete_splits(entries, settings.seed)
     kept = [entry for entry in entries if not entry.fault]
@@ -82,15 +87,17 @@ def _ingest(settings: DatasetSettings, available: Callable[[str], bool] | None) 
     )
 
 
-def _require_features(
-    entries: Sequence[Entry], paths: Sequence[Path], available: Callable[[str], bool] | None
-) -> None:
-    if paths:
-        matched = ImportedFeatures(paths).match([entry.clip_id for entry in entries])
-        available = matched.__contains__
+def _require_features(entries: Sequence[Entry], features: ImportedFeatures, tag: str) -> None:
+    clip_ids = [entry.clip_id for entry in entries]
+    matched = features.match(clip_ids)
+    if not matched and (tags := features.tags(clip_ids)):
+        raise SyncapError(
+            f"The features' names end in {', '.join(tags[:5])}. Say which stream each is, as in "
+            f"[dataset] feature_streams = frames:{'rgb' if 'rgb' in tags else tags[0]}."
+        )
     for entry in entries:
-        if available and not available(entry.clip_id):
-            entry.lose("no features", "the imported features have no such key")
+        if entry.clip_id not in matched:
+            entry.lose("no features", f"the {tag or 'imported'} features have no such key")
 
 
 def _sentence_table(clips: pa.Table, texts: Sequence[Sequence[str]]) -> pa.Table:

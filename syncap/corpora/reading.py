@@ -2,15 +2,35 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from syncap.corpora.annotations import Annotations
-from syncap.corpora.layouts import files_of, split_folders
-from syncap.corpora.readers import activitynet, coco, msrvtt, msvd, msvd_corpus, table, vatex
+from syncap.corpora.layouts import (
+    PER_VIDEO_SUFFIXES,
+    files_of,
+    per_video_files,
+    split_folders,
+    video_and_language,
+)
+from syncap.corpora.readers import (
+    activitynet,
+    caption_tsv,
+    coco,
+    msrvtt,
+    msvd,
+    msvd_corpus,
+    segment_tables,
+    sidecars,
+    subtitles,
+    table,
+    vatex,
+    youcook2,
+)
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import NoHeader
 from syncap.corpora.source import Source, place_sources
+from syncap.corpora.videos import list_videos, video_key, without_suffix
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
@@ -18,6 +38,8 @@ LAYOUTS = {
     "MSR-VTT": msrvtt,
     "ActivityNet Captions": activitynet,
     "VATEX": vatex,
+    "YouCook2": youcook2,
+    "SwinBERT's caption files": caption_tsv,
     "COCO-style JSON": coco,
     "MSVD's sentence files": msvd,
     "MSVD's corpus table": msvd_corpus,
@@ -25,13 +47,22 @@ LAYOUTS = {
 }
 """Each has `recognises` and `read`. A file goes to the first that recognises it."""
 
+PER_VIDEO_LAYOUTS = {
+    "a text file for each video": sidecars,
+    "subtitles": subtitles,
+    "a table for each video": segment_tables,
+}
+"""In a folder, these serve only where no other does: subtitles often hold mere speech."""
+
+_READERS = LAYOUTS | PER_VIDEO_LAYOUTS
 *_SPECIFIC, _TABLE = LAYOUTS
 _Choice = tuple[str, list[Source]]
 """A layout and its files."""
 _COPY = re.compile(r"(( -)? copy( \d+)?)?( ?\(\d+\))?$")
+_MOST_NAMES = 6
 _REMEDY = (
     "Rename the columns, or set [dataset] video_column and caption_columns. "
-    f"The other layouts that syncap reads are {', '.join(_SPECIFIC)}."
+    f"The other layouts that syncap reads are {', '.join([*_SPECIFIC, *PER_VIDEO_LAYOUTS])}."
 )
 
 
@@ -39,12 +70,17 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
     """All the annotated clips. Those with no caption or no footage are marked as lost."""
     found = Annotations()
     chosen: dict[str, dict[Path, Source]] = defaultdict(dict)
+    files = [file for path in settings.annotations if not path.is_dir() for file in files_of(path)]
+    per_video = dict(zip(files, _per_video_sources(files, settings), strict=True))
     for path in settings.annotations:
         if path.is_dir():
             layouts = _in_folder(path, settings, found.notes)
-        else:  # A file that nothing recognises is read as a table, which says what it lacks.
-            sources = [Source(file) for file in files_of(path)]
-            layouts = [(_layout(sources[0], settings, _SPECIFIC) or _TABLE, sources)]
+        elif layout := _layout(source := Source(path), settings, _SPECIFIC):
+            layouts = [(layout, [source])]
+        elif layout := _layout(per_video[path], settings, PER_VIDEO_LAYOUTS):
+            layouts = [(layout, [per_video[path]])]
+        else:  # Reading it as a table says what it lacks.
+            layouts = [(_TABLE, [source])]
         for layout, sources in layouts:
             chosen[layout] |= {source.path.resolve(): source for source in sources}
     place_sources([source for by_path in chosen.values() for source in by_path.values()])
@@ -52,7 +88,7 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
         sources = list(by_path.values())
         found.notes.append(f"Read {_names(sources)} as {layout}.")
         try:
-            LAYOUTS[layout].read(sources, settings, found)
+            _READERS[layout].read(sources, settings, found)
         except NoHeader as error:
             raise SyncapError(f"{error} {_REMEDY}") from None
     if not found.entries:
@@ -64,23 +100,44 @@ def read_annotations(settings: DatasetSettings) -> Annotations:
 
 
 def _layout(source: Source, settings: DatasetSettings, among: Iterable[str]) -> str | None:
-    return next((name for name in among if LAYOUTS[name].recognises(source, settings)), None)
+    return next((name for name in among if _READERS[name].recognises(source, settings)), None)
 
 
 def _in_folder(folder: Path, settings: DatasetSettings, notes: list[str]) -> list[_Choice]:
-    """The folder's own annotations, or else those of each subfolder that is named for a split."""
+    """The folder's own annotations, or those of its split subfolders, or a file for each video."""
+
+    def largest(place: Path) -> _Choice | None:
+        return _largest_layout([Source(file) for file in files_of(place)], LAYOUTS, settings, notes)
+
     parts = [part for part in split_folders(folder) if any(map(_is_table, files_of(part)))]
-    if own := _largest_layout(folder, settings, notes):
+    if own := largest(folder):
         notes += [f"The files in {part.name}/ are not read as annotations." for part in parts]
         return [own]
-    if not parts:
-        raise _no_annotations(folder)
-    choices = []
-    for part in parts:
-        if not (choice := _largest_layout(part, settings, notes)):
-            raise _no_annotations(part)
-        choices.append(choice)
-    return choices
+    choices = {part: largest(part) for part in parts}
+    if not any(choices.values()):
+        sources = _per_video_sources(per_video_files(folder), settings)
+        choices = {folder: _largest_layout(sources, PER_VIDEO_LAYOUTS, settings, notes)}
+    for place, choice in choices.items():
+        if not choice:
+            raise _no_annotations(place)
+    return list(filter(None, choices.values()))
+
+
+def _per_video_sources(files: Sequence[Path], settings: DatasetSettings) -> list[Source]:
+    """The files, each with the video that it would be named for."""
+    files_that_may = [file for file in files if content_suffix(file) in PER_VIDEO_SUFFIXES]
+    videos = list(list_videos(settings.videos).values()) if files_that_may else []
+    for folder in {file.parent for file in files_that_may}:
+        videos += [file for file in folder.iterdir() if without_suffix(file.name) != file.name]
+    known = {video_key(video.name) for video in videos}
+    sources = []
+    for file in files:
+        video, language = video_and_language(file)
+        if language and video_key(whole := f"{video}.{language}") in known:
+            video, language = whole, ""
+        has_video = video_key(video) in known
+        sources.append(Source(file, video=video, language=language, has_video=has_video))
+    return sources
 
 
 def _is_table(path: Path) -> bool:
@@ -90,18 +147,21 @@ def _is_table(path: Path) -> bool:
 def _no_annotations(folder: Path) -> SyncapError:
     files = [Source(file) for file in files_of(folder)]
     held = f"It has: {_names(files):.200}." if files else "Only split subfolders are searched."
+    if files and not any(_is_table(source.path) for source in files):
+        held += " A .txt file of captions needs a video of its name, beside it or under videos."
     return SyncapError(f"{folder} holds no annotations in a known layout. {held} {_REMEDY}")
 
 
-def _largest_layout(folder: Path, settings: DatasetSettings, notes: list[str]) -> _Choice | None:
-    """The layout in `folder` that holds the most clips, and its files."""
-    files = [Source(file) for file in files_of(folder)]
+def _largest_layout(
+    files: list[Source], among: Iterable[str], settings: DatasetSettings, notes: list[str]
+) -> _Choice | None:
+    """The layout of `files` that holds the most clips, and its files."""
     layouts: dict[str, list[Source]] = defaultdict(list)
     unknown = []
     for source in files:
-        if layout := _layout(source, settings, LAYOUTS):
+        if layout := _layout(source, settings, among):
             layouts[layout].append(source)
-        elif _is_table(source.path):
+        elif source.video or _is_table(source.path):
             unknown.append(source)
     if not layouts:
         return None
@@ -121,6 +181,10 @@ def _largest_layout(folder: Path, settings: DatasetSettings, notes: list[str]) -
             for name, sources in layouts.items()
             if name != best
         ]
+    if best in PER_VIDEO_LAYOUTS:
+        if unknown:
+            notes.append(f"Not used, being no video's captions: {_names(unknown)}.")
+        return best, layouts[best]
     _refuse_copies(layouts[best])
     splits = {source.named_split for source in layouts[best]}
     for source in unknown:
@@ -134,7 +198,9 @@ def _largest_layout(folder: Path, settings: DatasetSettings, notes: list[str]) -
 
 def _clip_count(layout: str, sources: list[Source], settings: DatasetSettings) -> int:
     trial = Annotations()
-    LAYOUTS[layout].read(sources, settings, trial)
+    if layout in PER_VIDEO_LAYOUTS:  # Namesakes in two folders are two videos.
+        place_sources(sources)
+    _READERS[layout].read(sources, settings, trial)
     return len(trial.entries)
 
 
@@ -151,4 +217,6 @@ def _refuse_copies(sources: list[Source]) -> None:
 
 
 def _names(sources: list[Source]) -> str:
-    return ", ".join(source.prefix + source.path.name for source in sources)
+    names = ", ".join(source.prefix + source.path.name for source in sources[:_MOST_NAMES])
+    more = len(sources) - _MOST_NAMES
+    return f"{names} and {more:,} more" if more > 0 else names

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from syncap.corpora.annotations import Annotations, Entry, split_named
 from syncap.corpora.sheets import NO_VALUE, Sheet
@@ -27,15 +26,13 @@ class Record:
     source: Source
     where: str
     video: str
-    split: str
-    start: str
-    end: str
-    group: str
-    clip_id: str
-    url: str
     captions: list[str]
-    home: Path
-    """The folder at which the video's name starts."""
+    split: str = ""
+    start: str = ""
+    end: str = ""
+    group: str = ""
+    clip_id: str = ""
+    url: str = ""
     prefix: str = ""
     """What sets the clip's id apart from that of a namesake in another folder."""
     origin: str = ""
@@ -143,8 +140,8 @@ def _named_for_its_times(span: Span) -> bool:
 def _prefix_shared_names(records: Sequence[Record]) -> None:
     """Where tables in two folders each have their own `0.mp4`, all ids begin with the folder."""
     homes = defaultdict(set)
-    for record in records:
-        homes[without_suffix(record.video)].add(record.home)
+    for record in (record for record in records if not record.source.video):
+        homes[without_suffix(record.video)].add(record.source.home)
     shared = {name: own for name, own in homes.items() if len(own) > 1}
     held = {
         home: set(map(without_suffix, list_videos([home])))
@@ -175,10 +172,11 @@ def _refuse_spreadsheet_hours(records: Sequence[Record]) -> None:
 def _entry(record: Record, ambiguous: set[str]) -> Entry:
     """A clip's id is its video's name, without the extension unless two videos differ only so."""
     name = record.video
-    stem = record.prefix + (name if without_suffix(name) in ambiguous else without_suffix(name))
+    prefix = record.source.prefix if record.source.video else record.prefix
+    stem = prefix + (name if without_suffix(name) in ambiguous else without_suffix(name))
     start, end = record.times()
     times = "" if start is None else f"@{start:.12g}-{'' if end is None else f'{end:.12g}'}"
     split = split_named(record.split, record.where) or record.source.split
     group = record.group.casefold() or record.origin or stem
     clip_id = record.clip_id or stem + times
-    return Entry(clip_id, (name,), group, split, start, end, home=record.home)
+    return Entry(clip_id, (name,), group, split, start, end, home=record.source.home)

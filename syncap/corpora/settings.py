@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from syncap.errors import SyncapError
 from syncap.setting import setting
 
 
@@ -20,6 +21,11 @@ class DatasetSettings:
     )
     features: tuple[Path, ...] = setting(
         (), "Ready-made frame features (HDF5 files, or folders of .npy files) in place of videos."
+    )
+    feature_streams: tuple[str, ...] = setting(
+        (),
+        "If features holds several streams, each one's name and the word that marks its files or "
+        "keys, as in `frames:rgb, motion:flow`.",
     )
     limit: int | None = setting(
         None, "Keep only this many clips, from all splits, for a quick trial.", low=3
@@ -44,3 +50,20 @@ class DatasetSettings:
     already_cut: Literal["auto", "yes", "no"] = setting(
         "auto", "Whether each video is already cut to a table's times, which are then ignored."
     )
+
+    def imported_streams(self) -> dict[str, str]:
+        """Each stream that `features` supplies, with the word that marks its arrays, if any."""
+        if not self.feature_streams:
+            return {"frames": ""} if self.features else {}
+        streams = {}
+        for typed in self.feature_streams:
+            stream, _, tag = map(str.strip, typed.partition(":"))
+            if not stream.isidentifier() or stream in streams:
+                raise SyncapError(
+                    f"[dataset] feature_streams: '{typed}' is no stream, or repeats one. Write "
+                    "each once, as in frames:rgb, motion:flow."
+                )
+            streams[stream] = tag or stream
+        if not self.features:
+            raise SyncapError("[dataset] feature_streams needs features. Name their files too.")
+        return streams

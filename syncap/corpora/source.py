@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from syncap.corpora.jsonfiles import read_json
-from syncap.corpora.split_names import is_held_out, placement, split_in
+from syncap.corpora.split_names import is_held_out, placement, split_in, split_of_folder
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
@@ -19,11 +19,22 @@ class Source:
     """The split of its clips that name none, from its own name or its folder's."""
     prefix: str = ""
     """The folders that set it apart from the other annotation files, as in `train/`."""
+    video: str = ""
+    """In a layout with a file for each video, the video that the file is named for."""
+    language: str = ""
+    """The language in the name of such a file."""
+    has_video: bool = False
+    """Whether a video of that name lies beside it, or among the dataset's."""
 
     @cached_property
     def json(self) -> Any:
         """The value of a .json file, and None for any other."""
         return read_json(self.path) if content_suffix(self.path) == ".json" else None
+
+    @cached_property
+    def home(self) -> Path:
+        """The folder at which the names of its videos start."""
+        return self.path.parent.resolve()
 
     @property
     def named_split(self) -> str | None:
@@ -39,9 +50,9 @@ class Source:
             return ""
         raise self.fault(record, f"text under '{key}'")
 
-    def caption(self, record: Any) -> str:
+    def caption(self, record: Any, key: str = "caption") -> str:
         """A record's caption. A null one is blank, and so becomes a reject."""
-        return self.text(record, "caption", optional=holds(record, "caption"))
+        return self.text(record, key, optional=holds(record, key))
 
     def items(self, record: Any, key: str, kind: type = object) -> list[Any]:
         """A record's list, whose items are all of `kind`."""
@@ -64,10 +75,16 @@ def holds(record: Any, *keys: str) -> bool:
 def place_sources(sources: Sequence[Source]) -> None:
     """Set each file's prefix and split. A lone `test.csv` may be a trial, and is no split."""
     places = placement([source.path for source in sources])
-    named = [next(filter(None, map(split_in, reversed(parts))), None) for parts in places]
+    names = [  # `test.srt` is named for a video.
+        [part for part in parts[:-1] if split_of_folder(part) or is_held_out(part)]
+        if source.video
+        else parts
+        for source, parts in zip(sources, places, strict=True)
+    ]
+    named = [next(filter(None, map(split_in, reversed(own))), None) for own in names]
     are_splits = "train" in named or len(set(named)) > 1
-    for source, parts, split in zip(sources, places, named, strict=True):
-        if are_splits and not split and any(map(is_held_out, parts)):
+    for source, parts, own, split in zip(sources, places, names, named, strict=True):
+        if are_splits and not split and any(map(is_held_out, own)):
             raise SyncapError(
                 f"{source.path} may be the validation or the test split. Put 'val' or 'test' in "
                 "its name."

@@ -1,6 +1,7 @@
 """Listing video files, and finding the one that an annotation names."""
 
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,20 +12,23 @@ from syncap.errors import SyncapError
 _SUFFIXES = """3g2 3gp asf avi divx dv f4v flv gif h264 hevc m2ts m2v m4a m4v mjpeg mkv mov mp4 mpeg
 mpg mts mxf ogg ogv qt rm rmvb ts vob webm wmv y4m"""
 VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
+_FRAME = re.compile(r"(?!\.|flow).*\d.*\.(jpe?g|png|webp|bmp)", re.IGNORECASE)
 
 
 def list_videos(paths: Sequence[Path]) -> dict[str, Path]:
     """The videos in folders, by their POSIX path within the folder, and files by their name.
 
     Where two of `paths` hold the same name, each is given with its folder's name in front.
+    In a folder with no video file, each folder of numbered pictures is a video.
     """
     found: dict[Path, tuple[str, str]] = {}
     for path in paths:
-        if path.is_dir():
+        if path.is_dir() and (names := _videos_in(path)) != [""]:
             folder = path.resolve().name
-            found |= {path / name: (folder, name) for name in _walk(path, "", frozenset())}
+            found |= {path / name: (folder, name) for name in names}
         elif path.exists():
-            found[path] = (path.absolute().parent.name, path.name)
+            whole = Path(os.path.normpath(path.absolute()))
+            found[path] = (whole.parent.name, whole.name)
         else:
             raise SyncapError(f"There is no video or folder {path}. Check the path.")
     uses = Counter(name for _, name in found.values())
@@ -38,6 +42,32 @@ def list_videos(paths: Sequence[Path]) -> dict[str, Path]:
     return dict(sorted(videos.items()))
 
 
+def frame_files(folder: Path) -> list[Path]:
+    """A folder's longest series of numbered pictures, in order, leaving out optical flow's."""
+    series = defaultdict(list)
+    for file in sorted(folder.iterdir()):
+        if _FRAME.fullmatch(file.name):
+            series[re.sub(r"\d+", "0", file.name)].append(file)
+    longest = max(series.values(), key=len, default=[])
+    return sorted(longest, key=lambda file: list(map(int, re.findall(r"\d+", file.name))))
+
+
+def _videos_in(folder: Path) -> list[str]:
+    """Pictures among video files are thumbnails or copies. `[""]` is the folder itself."""
+    files, with_pictures = [], set()
+    for name in _walk(folder, "", frozenset()):
+        parent, _, own = name.rpartition("/")
+        if without_suffix(own) != own:
+            files.append(name)
+        elif _FRAME.fullmatch(own):
+            with_pictures.add(parent)
+    return files or [
+        name
+        for name in with_pictures - {""} or with_pictures
+        if len(frame_files(folder / name)) > 1
+    ]
+
+
 def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     if (real := folder.resolve()) in above:  # A link back up the tree.
         return
@@ -46,7 +76,7 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     for entry in visible:
         if entry.is_dir():
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", above | {real})
-        elif without_suffix(entry.name) != entry.name and entry.is_file():
+        elif entry.is_file():
             yield prefix + entry.name
 
 
@@ -62,9 +92,14 @@ def posix_name(typed: str) -> str:
     return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 
+def video_key(name: str) -> str:
+    """A video's name without its extension, letter case or form of accents."""
+    return _fold(without_suffix(name))
+
+
 def same_video(first: str, second: str) -> bool:
     """Whether two names differ only by extension, letter case and folders left out."""
-    one, other = (_fold(without_suffix(name)) for name in (first, second))
+    one, other = video_key(first), video_key(second)
     return one in _tails(other) or other in _tails(one)
 
 
@@ -75,7 +110,7 @@ class VideoIndex:
         self._whole: dict[str, list[str]] = defaultdict(list)
         self._ending: dict[str, list[str]] = defaultdict(list)
         for name in names:
-            for form in {_fold(name), _fold(without_suffix(name))}:
+            for form in {_fold(name), video_key(name)}:
                 self._whole[form].append(name)
                 for tail in _tails(form)[1:]:
                     self._ending[tail].append(name)

@@ -12,7 +12,7 @@ PASSING_REASONS = {TIMED_OUT, CRASHED, INACCESSIBLE}
 
 @dataclass(frozen=True)
 class Clip:
-    """A video file, or the part of it between two times in seconds, under a key."""
+    """A video file, the part of it between two times in seconds, or a folder of frames."""
 
     key: str
     path: Path

@@ -63,10 +63,14 @@ def checked_decoder(stream: av.VideoStream) -> av.VideoCodecContext:
     """The track's decoder, if it has one and its frames are within the limit."""
     if (codec := stream.codec_context) is None:
         raise Unusable("unreadable video", "FFmpeg has no decoder for its codec")
-    if codec.width * codec.height > MAX_PIXELS:
-        size = f"{codec.width}×{codec.height}"
-        raise Unusable("frame too large", f"{size} is over {MAX_PIXELS:,} pixels")
+    check_frame_size(codec.width, codec.height)
     return codec
+
+
+def check_frame_size(width: int, height: int) -> None:
+    """Refuse a frame that is past the limit."""
+    if width * height > MAX_PIXELS:
+        raise Unusable("frame too large", f"{width}×{height} is over {MAX_PIXELS:,} pixels")
 
 
 def ends_blank(path: Path) -> bool:

@@ -15,14 +15,19 @@ from syncap.video.settings import FrameSettings
 
 
 def import_features(
-    paths: Sequence[Path], clip_ids: Sequence[str], settings: FrameSettings, out: Path
+    paths: Sequence[Path],
+    clip_ids: Sequence[str],
+    settings: FrameSettings,
+    out: Path,
+    stream: str = "frames",
+    tag: str = "",
 ) -> None:
-    """Write `out/frames.h5`, with at most `settings.count` evenly spaced steps of each clip."""
-    features = ImportedFeatures(paths)
+    """Write `out/STREAM.h5`, with at most `settings.count` evenly spaced steps of each clip."""
+    features = ImportedFeatures(paths, tag)
     matched = features.match(clip_ids, subset=True)
     rejects = []
     widths: dict[int, str] = {}
-    with FeatureWriter(out / "frames.h5", imported=True) as writer:
+    with FeatureWriter(out / f"{stream}.h5", imported=True) as writer:
         for clip_id in progress(clip_ids, "Importing features", "clips"):
             if clip_id not in matched:
                 rejects.append(Reject("clip", clip_id, "no features", "no file or key has its id"))

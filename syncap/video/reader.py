@@ -12,6 +12,7 @@ import numpy as np
 
 from syncap.video.clip import Clip
 from syncap.video.container import Unusable, demux, open_video
+from syncap.video.frame_folders import read_frame_folder
 from syncap.video.picture import as_shown
 from syncap.video.sampling import Sampler
 from syncap.video.timeline import Clock, Timeline, scan
@@ -38,6 +39,9 @@ class Reader:
 
     def read(self, clips: Sequence[Clip]) -> Iterator[Outcome]:
         """Each clip's outcome, as soon as its last frame is decoded."""
+        if self.path.is_dir():
+            yield from enumerate(read_frame_folder(c, self.sampler, self.alive) for c in clips)
+            return
         timeline = scan(self.path, self.alive)
         waiting = dict(enumerate(clips))
         if timeline.timed:

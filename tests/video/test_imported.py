@@ -9,6 +9,7 @@ from syncap.storage.features import FeatureFile
 from syncap.storage.rejects import read_rejects
 from syncap.video.imported import ImportedFeatures, import_features
 from syncap.video.settings import FrameSettings
+from tests.corpora.factories import read, write_csv
 
 STEPS = np.arange(1, 25, dtype=np.float16).reshape(8, 3)
 NAMES = st.sampled_from(["a", "v_a", "a.mp4", "a.2", "x/a", "video0", "video1", "vid1", "vid2"])
@@ -115,3 +116,27 @@ def test_a_clip_in_two_files_is_refused_with_both(tmp_path):
 def test_a_path_without_features_is_refused(tmp_path):
     with pytest.raises(SyncapError, match=r"\[dataset\] features"):
         ImportedFeatures([tmp_path / "absent"]).files()
+
+
+@pytest.mark.parametrize(
+    "name", ["{clip}_{tag}", "{tag}/{clip}", "{clip}/{tag}", "i3d_{tag}/{clip}"]
+)
+def test_a_tag_chooses_each_streams_arrays(tmp_path, name):
+    for clip, tag, width in ("a", "rgb", 3), ("b", "rgb", 3), ("a", "flow", 2):
+        file = tmp_path / "in" / name.format(clip=clip, tag=tag)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        np.save(file, STEPS[:, :width])
+    paths, table = (tmp_path / "in",), write_csv(tmp_path / "a.csv", [("a", "x"), ("b", "y")])
+    corpus = read(table, features=paths, feature_streams=("frames:rgb", "motion:flow"))
+    assert corpus.rejects == [("clip", "b", "no features", "the flow features have no such key")]
+    import_features(paths, ["a"], FrameSettings(count=4), tmp_path, "motion", "flow")
+    assert FeatureFile(tmp_path / "motion.h5").shape == (4, 2)
+
+
+def test_a_suffix_that_all_share_is_dropped_and_two_need_the_setting(tmp_path):
+    table, path = write_csv(tmp_path / "a.csv", [("a", "x"), ("b", "y")]), tmp_path / "in.h5"
+    assert len(read(table, features=(hdf5(path, a_rgb=STEPS, b_rgb=STEPS),)).clips) == 2
+    with pytest.raises(SyncapError, match=r"end in flow, rgb.*feature_streams = frames:rgb"):
+        read(table, features=(hdf5(path, a_rgb=STEPS, a_flow=STEPS),))
+    with pytest.raises(SyncapError, match="has 'rbg' in its name"):
+        read(table, features=(path,), feature_streams=("frames:rbg",))

@@ -1,4 +1,4 @@
-"""MSVD as Venugopalan et al.'s `sents_*.txt` files, with its short names and its standard split."""
+"""MSVD as a name and a caption a line: `sents_*.txt`, or `AllVideoDescriptions.txt`."""
 
 import re
 from collections.abc import Sequence
@@ -12,17 +12,25 @@ from syncap.errors import SyncapError
 from syncap.storage.text import read_lines
 
 _NAME = re.compile(r"sents_(train|val|test).*\.txt(\.gz)?", re.IGNORECASE)
+_DESCRIPTIONS = re.compile(r".*(descriptions|annotations).*\.txt(\.gz)?", re.IGNORECASE)
+_DESCRIPTION = re.compile(r"[\w-]+_\d+_\d+ [^\t]+$")
 _CLIP = re.compile(r"vid(eo)?\d+|[\w-]+_\d+_\d+")
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
+    if _DESCRIPTIONS.fullmatch(source.path.name):
+        return any(_DESCRIPTION.match(line) for _, line in _content_lines(source.path)[:1])
     return bool(_NAME.fullmatch(source.path.name))
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
+    divided = [source for source in sources if _NAME.fullmatch(source.path.name)]
     for source in sources:
+        if divided and source not in divided:
+            into.notes.append(f"{source.path.name} is not used: the sents files hold the same.")
+            continue
         lists = MsvdLists(source.path.parent)
-        if not lists.long_names:
+        if divided and not lists.long_names:
             into.notes.append(
                 f"No youtube_mapping.txt is beside {source.path.name}, "
                 "so its videos must be called vid1, vid2 and so on."
@@ -42,7 +50,9 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                         "clip. Write a name such as vid1, a tab and a caption, or remove the line."
                     )
                 name = lists.long_names.get(short, short)
-                entries[short] = lists.entry(name, source.named_split, into)
+                entries[short] = lists.entry(
+                    name, source.named_split if divided else source.split, into
+                )
             into.add_caption(entries[short], "".join(caption))
 
 

@@ -42,7 +42,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
     for source in sources:
         sheet = read_sheet(source.path, *_required(settings))
         absent = [name for name in absent if not sheet.columns(name)]
-        own = _records(source, sheet, settings, into.notes)
+        own = read_records(source, sheet, settings, into.notes)
         into.notes += resolve_times(sheet, own, settings.already_cut)
         records += own
     if absent:
@@ -53,14 +53,21 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
     add_records(records, into)
 
 
+def column_names(role: str, settings: DatasetSettings) -> Sequence[str]:
+    """What the column of the videos, the captions, the starts and so on may be called."""
+    if role == "caption":
+        return settings.caption_columns or CAPTION
+    return (chosen,) if (chosen := getattr(settings, f"{role}_column")) else _NAMES[role]
+
+
 def _required(settings: DatasetSettings) -> list[Sequence[str]]:
-    video = (settings.video_column,) if settings.video_column else _NAMES["video"]
-    return [video, settings.caption_columns or CAPTION]
+    return [column_names("video", settings), column_names("caption", settings)]
 
 
-def _records(
+def read_records(
     source: Source, sheet: Sheet, settings: DatasetSettings, notes: list[str]
 ) -> list[Record]:
+    """What the sheet says of each clip. With no column of videos, it is of `source.video`."""
     keys = [_column(sheet, role, getattr(settings, f"{role}_column")) for role in _NAMES]
     clip_id = sheet.column("clip id")
     keys.append(None if clip_id == keys[0] else clip_id)
@@ -68,7 +75,6 @@ def _records(
     wanted = [[name] for name in settings.caption_columns] or [list(CAPTION)]
     texts = sorted({column for names in wanted for column in sheet.columns(*names)})
     urls = sheet.columns("url")
-    home = source.path.parent.resolve()
     unused = [name for at, name in enumerate(sheet.header) if name and at not in (*keys, *texts)]
     if unused:
         notes.append(f"Columns of {source.path.name} that are not used: {', '.join(unused)}.")
@@ -81,17 +87,15 @@ def _records(
                 number, f"{nested:.60} is no sentence. Give each caption a row or a column."
             )
         if key not in found:
-            if not captions and is_note(key[0]):
+            if not captions and is_note(key[0] or (source.video and key[2])):
                 continue
             if _NESTED.fullmatch(key[0]):
                 raise sheet.fault(number, f"{key[0]:.60} is no video's name. Give each a row.")
-            if not posix_name(key[0]):
+            if not (video := source.video or posix_name(key[0])):
                 raise sheet.fault(number, "a caption has no video. Name the video in every row.")
-            video, split, start, end, group, own_id = key
             where, url = f"{source.path}, row {number}", cells[urls[0]] if urls else ""
-            found[key] = Record(
-                source, where, posix_name(video), split, start, end, group, own_id, url, [], home
-            )
+            split, start, end, group, own_id = key[1:]
+            found[key] = Record(source, where, video, [], split, start, end, group, own_id, url)
         found[key].captions.extend(captions or [""])
     return list(found.values())
 
