@@ -13,7 +13,7 @@ version_of = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")'
 .PHONY: run test bench reference
 
 run: $(INSTALLED)
-	$(BIN)/luigi --module pipeline RunAll
+	$(BIN)/syncap run
 
 test: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -30,10 +30,9 @@ bench: $(INSTALLED)
 reference: $(INSTALLED)
 	$(BIN)/python -m syncap.settings.reference
 
-# An editable install leaves out data files, so the .pth file is copied as a wheel would.
-$(INSTALLED): setup.cfg pyproject.toml pipeline/syncap-luigi.pth
+$(INSTALLED): setup.cfg pyproject.toml
 	$(BIN)/pip install --quiet --editable ".[dev]"
-	cp pipeline/syncap-luigi.pth .venv/lib/python$(VERSION)/site-packages/
+	rm -f .venv/lib/python$(VERSION)/site-packages/syncap-luigi.pth
 	touch $@
 
 # Make .venv afresh if it is absent, lacks pip, or belongs to another Python.

@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.harness import Case
 from benchmarks.workspace import Workspace, workspace
 from syncap.cli import COMMANDS
-from syncap.plan.record import RunRecord
 from syncap.storage.features import FeatureFile
+from syncap.storage.runs import RunRecord
 from syncap.storage.tables import read_table
 from syncap.video.settings import FrameSettings
 

@@ -17,11 +17,11 @@ from benchmarks.harness import Case
 from benchmarks.paced import Paced
 from benchmarks.workspace import workspace
 from syncap.models.interface import Network
-from syncap.plan.record import RunRecord
 from syncap.roles.crf import train_crf
 from syncap.settings.load import Settings
 from syncap.settings.systems import NamedSystem
 from syncap.storage.features import FeatureWriter
+from syncap.storage.runs import RunRecord
 from syncap.storage.tables import read_table
 from syncap.syntax.trees import Exemplar
 from syncap.training.data import Batches, ClipFeatures, TrainingData, read_sentences

@@ -7,6 +7,17 @@ from pathlib import Path
 from syncap.errors import SyncapError
 from syncap.progress import log
 
+PINNED = {
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "timm/inception_resnet_v2.tf_in1k": "836b07d7d599da247de92f148c7a07fda18afced",
+    "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+}
+"""The hub's commit of each default part, so that a change on the hub moves no result."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -17,7 +28,16 @@ class Part:
     """The setting that chooses it, as in `[frames] model`."""
     files: tuple[str, ...] = ("config.json", "model.safetensors")
     revision: str | None = None
-    """The hub's commit. None: the latest, when it is first downloaded."""
+    """The hub's commit. None: the pinned one, or else the latest when it is first downloaded."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "revision", self.revision or PINNED.get(self.name))
+
+    def unpinned_commit(self) -> str | None:
+        """For a hub model that has no fixed revision: the commit that is on disk, if any."""
+        if self.revision or Path(self.name).is_dir() or not (file := self._cached(self.files[0])):
+            return None
+        return Path(file).parents[len(Path(self.files[0]).parts) - 1].name
 
     def fetch(self) -> Path:
         """The folder that holds `files`. The hub is asked only for those not yet on disk."""
@@ -25,18 +45,21 @@ class Part:
             if absent := [file for file in self.files if not Path(self.name, file).is_file()]:
                 raise SyncapError(f"{self.setting}: {self.name} lacks {', '.join(absent)}.")
             return Path(self.name)
+        for file in self.files:
+            path = self._cached(file) or self._download(file)
+        return Path(path).parents[len(Path(file).parts) - 1]
+
+    def _cached(self, file: str) -> str | None:
         from huggingface_hub import try_to_load_from_cache
         from huggingface_hub.errors import HFValidationError
 
-        for file in self.files:
-            try:
-                cached = try_to_load_from_cache(self.name, file, revision=self.revision)
-            except HFValidationError:
-                raise SyncapError(
-                    f"{self.setting}: '{self.name}' is neither a folder nor a name on the hub."
-                ) from None
-            path = cached if isinstance(cached, str) else self._download(file)
-        return Path(path).parents[len(Path(file).parts) - 1]
+        try:
+            cached = try_to_load_from_cache(self.name, file, revision=self.revision)
+        except HFValidationError:
+            raise SyncapError(
+                f"{self.setting}: '{self.name}' is neither a folder nor a name on the hub."
+            ) from None
+        return cached if isinstance(cached, str) else None
 
     def _download(self, file: str) -> str:
         from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url

@@ -1,1 +1,12 @@
-"""Thin Luigi tasks over the steps of a plan."""
+"""The pipeline's stages, each a Luigi task. `stage.py` says what a stage declares."""
+
+import os
+from contextlib import chdir
+from pathlib import Path
+
+# Importing Luigi reads ./luigi.cfg and LUIGI_CONFIG_PATH, and crashes on a file that syncap reads
+# or explains. So it is imported where there is none, and `scheduling.py` hands it its sections.
+_hidden = {key: os.environ.pop(key) for key in [*os.environ] if key.startswith("LUIGI_CONFIG_")}
+with chdir(Path(__file__).parent):
+    import luigi  # noqa: F401
+os.environ.update(_hidden)

@@ -1,81 +1,266 @@
-"""The stages that decode videos, a task for each shard and one that collects them."""
+"""The stages that decode videos: a task for each shard, and one that collects their rows."""
 
-from functools import partial
+import json
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from syncap.plan.losses import check_losses
-from syncap.plan.reuse import older_shards
-from syncap.tasks.stage import Stage
+import luigi
+
+from syncap.captioning.folder import describe
+from syncap.corpora.annotations import SPLITS
+from syncap.errors import SyncapError
+from syncap.progress import duration, log
+from syncap.settings.load import Settings
+from syncap.storage import artifacts
+from syncap.storage.digests import digest, stable_number
+from syncap.streams.extractor import Extract
+from syncap.streams.registry import EXTRACTORS
+from syncap.tasks.fingerprint import Fetchable, Files, section
+from syncap.tasks.ingest import DatasetStage
+from syncap.tasks.stage import Experiment, ObjectParameter, Stage
+from syncap.video.clip import PASSING_REASONS, Clip
+from syncap.video.settings import INT8_RECIPE
+
+MOST_SHARDS = 256
+"""Luigi's scheduling is about quadratic in the number of tasks."""
+
+UNREAD = "unread.json"
+"""In an artifact: the clips that were lost for a reason that may pass."""
 
 
-class _Extract(Stage):
-    def extractor(self, settings: Any) -> Any:
-        """The stream's extractor. It is made only if a clip is in no older shard."""
+class StreamStage(DatasetStage):
+    """A stage that makes streams: by the run's settings, or as they were made for a `model`."""
+
+    model: Any = luigi.Parameter(default="", description="A finished model's folder.")
+
+    @cached_property
+    def settings(self) -> Settings:
+        own = self.experiment.settings
+        return own.with_recipe(describe(Path(self.model)).recipe) if self.model else own
+
+
+class Extraction(StreamStage):
+    """Runs one of `EXTRACTORS` on the clips of some splits. Its shards change no result."""
+
+    extractor: Any
+    splits: Any = SPLITS
+
+    @property
+    def options(self) -> Any:
+        return self.settings.section(self.extractor)
+
+    def load(self) -> Extract:
+        extractor: Any = EXTRACTORS[self.extractor]
+        return extractor.load(self.options, self.device)
+
+    def requires(self) -> dict[str, Stage]:
+        return {shard.label: shard for shard in self.shards}
+
+    @cached_property
+    def inputs(self) -> dict[str, Stage]:
+        return {}
+
+    def depends_on(self) -> dict[str, Any]:
+        return section(self.extractor, self.options)
+
+    def data(self) -> dict[str, str | Files]:
+        return {"clips": digest(self.keys)}
+
+    def parts(self) -> Sequence[Fetchable]:
+        return self.options.parts()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.video.shards import collect, write_shard
+        from syncap.video.shards import collect
 
-        step, plan = self.step, self.request.plan
-        if "keys" in step.arguments:
-            collect([shard.path for shard in step.shards], step.arguments["keys"], out)
-            check_losses(plan, out)
-        else:
-            extractor = partial(self.extractor, step.arguments["settings"])
-            write_shard(extractor, step.arguments["clips"], older_shards(plan, step), out)
+        collect([shard.path for shard in self.shards], self.keys, out)
+        self.dataset.require_coverage(out)
+        _note_unread(out)
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Each clip id's key."""
+        if not self.settings.has_videos:
+            raise SyncapError(
+                f"{self.stage} needs [dataset] videos: ready-made features stand in only for the "
+                "frames. Name the videos, or leave out the systems that read anything else."
+            )
+        clips = zip(self.dataset.clips.items(), self.dataset.summary["splits"], strict=True)
+        return {clip_id: clip.key for (clip_id, clip), split in clips if split in self.splits}
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        """A clip's shard follows from its file's bytes: new clips move no other, and all the
+        segments of a file are decoded together."""
+        size = self.settings.run.shard_size
+        count = min(MOST_SHARDS, 1 << (max(len(self.keys) - 1, 0) // size).bit_length())
+        groups: list[dict[str, Clip]] = [{} for _ in range(count)]
+        for clip_id, key in self.keys.items():
+            groups[stable_number(key.partition("-")[0]) % count][key] = self.dataset.clips[clip_id]
+        return [
+            Shard(self.experiment, self, number, count, tuple(map(clips.get, sorted(clips))))
+            for number, clips in enumerate(groups, 1)
+            if clips
+        ]
+
+    def try_again(self) -> None:
+        """Decode the clips that a passing fault cost. If any is won, drop what was made without."""
+        lost = _unread(self.path)
+        for shard in self.shards:
+            keys = _unread(shard.path)
+            unread = [clip.path for clip in shard.clips if clip.key in keys]
+            if any(self.experiment.digests.of(unread)) or (lost and not shard.complete()):
+                log.info("%s: trying again the clips that could not be read", shard)
+                shard.build(again=True)
+        still = {key for shard in self.shards for key in _unread(shard.path)} if lost else ()
+        if any(self.keys[clip_id] not in still for clip_id in lost):
+            for artifact in artifacts.with_followers(self.experiment.cache, [self.path], []):
+                artifacts.remove(artifact)
 
 
-class ExtractFrames(_Extract):
+class Shard(Stage):
+    """Some clips of an extraction, under their keys."""
+
+    whole: Any = ObjectParameter()
+    number: Any = luigi.IntParameter()
+    count: Any = luigi.IntParameter()
+    clips: Any = ObjectParameter()
+
+    @property
+    def stage(self) -> str:
+        return self.whole.stage
+
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        return self.whole.version
+
+    @property
+    def label(self) -> str:
+        return f"{self.number}/{self.count}"
+
+    def depends_on(self) -> dict[str, Any]:
+        return self.whole.depends_on()
+
+    def data(self) -> dict[str, str | Files]:
+        return {"footage": digest([clip.key for clip in self.clips])}
+
+    def parts(self) -> Sequence[Fetchable]:
+        return self.whole.parts()
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.video.shards import write_shard
+
+        older = self.intact(list(filter(self._overlaps, self.relatives())))
+        write_shard(self.whole.load, self.clips, older, out)
+        _note_unread(out)
+
+    def sources(self) -> list[Path]:
+        return [*super().sources(), *(clip.path for clip in self.clips)]
+
+    def changes(self) -> list[str]:
+        """A file that can't be read costs only its clips, which the next run tries again."""
+        clips = self.clips
+        found = zip(clips, self.experiment.digests.of([c.path for c in clips]), strict=True)
+        return super().changes() + [str(c.path) for c, now in found if not c.key.startswith(now)]
+
+    def announce(self, seconds: float) -> None:
+        left = sum(not shard.complete() for shard in self.whole.shards)
+        eta = f", about {duration(left * seconds / self.experiment.workers.count)} left"
+        log.info("%s: %s%s", self, duration(seconds), eta if left else "")
+
+    def trigger_event(self, event: str, *args: Any, **kwargs: Any) -> None:
+        """A stage's event handlers hear of its shards."""
+        self.whole.trigger_event(event, *args, **kwargs)
+
+    def _overlaps(self, relative: Path) -> bool:
+        """Whether it is a shard, of any division of the clips, that can hold this one's rows."""
+        number, _, count = artifacts.read_manifest(relative).get("label", "").partition("/")
+        return bool(count) and (self.number - int(number)) % min(self.count, int(count)) == 0
+
+
+def _note_unread(out: Path) -> None:
+    from syncap.storage.rejects import read_rejects
+
+    if unread := [row.clip_id for row in read_rejects(out) if row.reason in PASSING_REASONS]:
+        (out / UNREAD).write_text(json.dumps(unread))
+
+
+def _unread(artifact: Path) -> list[str]:
+    return json.loads(file.read_bytes()) if (file := artifact / UNREAD).exists() else []
+
+
+class ExtractFrames(Extraction):
     """Frame features from a pretrained image network."""
 
-    def extractor(self, settings: Any) -> Any:
-        from syncap.video.frames import frame_extractor
+    extractor = "frames"
+    published = ("frames.h5",)
 
-        return frame_extractor(settings, self.device)
+    @classmethod
+    def asked_for(cls, experiment: Experiment, system: str) -> list[Stage]:
+        if experiment.settings.dataset.features:
+            return ImportFeatures.asked_for(experiment, system)
+        return super().asked_for(experiment, system)
+
+    def depends_on(self) -> dict[str, Any]:
+        int8 = self.options.precision == "int8"
+        return super().depends_on() | ({"the int8 recipe": INT8_RECIPE} if int8 else {})
 
 
-class ExtractFlow(_Extract):
+class ExtractFlow(Extraction):
     """TSN's snippets of warped optical flow."""
 
-    def extractor(self, settings: Any) -> Any:
-        from syncap.motion.flow import flow_extractor
-
-        return flow_extractor(settings)
+    extractor = "flow"
+    published = ("flow.h5", "rgb.h5")
 
 
-class ExtractObjects(_Extract):
+class ExtractObjects(Extraction):
     """Detected objects and the features of their regions."""
 
-    def extractor(self, settings: Any) -> Any:
-        from syncap.objects.extract import object_extractor
-
-        return object_extractor(settings, self.device)
+    extractor = "objects"
+    published = ("objects.h5", "regions.h5", "boxes.h5")
 
 
-class ExtractImageTokens(_Extract):
+class ExtractImageTokens(Extraction):
     """The frames as the pretrained video-language model reads them."""
 
-    def extractor(self, settings: Any) -> Any:
-        from syncap.vlm.image_tokens import image_token_extractor
-
-        return image_token_extractor(settings, self.device)
-
-
-class EmbedTestClips(_Extract):
-    """Each test clip's mean picture, as the judge of `match` sees it."""
-
-    def extractor(self, settings: Any) -> Any:
-        from syncap.metrics.match import picture_embedder
-
-        return picture_embedder(settings, self.device)
+    extractor = "vlm"
+    splits = luigi.TupleParameter(description="They are dear, so only these splits' are made.")
+    only_as_input = True
 
 
-class ImportFeatures(Stage):
+class ExtractStreams(Extraction):
+    """The streams of any other extractor."""
+
+    extractor = luigi.Parameter()
+    only_as_input = True
+
+    def depends_on(self) -> dict[str, Any]:
+        return super().depends_on() | {"extractor": self.extractor}
+
+    def names(self) -> dict[str, str]:
+        return {f"{name}.h5": f"{name}.h5" for name in EXTRACTORS[self.extractor].streams}
+
+
+class ImportFeatures(StreamStage):
     """Ready-made frame features, in place of `ExtractFrames`."""
+
+    published = ("frames.h5",)
+
+    def depends_on(self) -> dict[str, Any]:
+        return {"[frames] count": self.settings.frames.count}
+
+    def data(self) -> dict[str, str | Files]:
+        if not self.settings.dataset.features:
+            raise SyncapError("This configuration has no ImportFeatures step: see `syncap plan`.")
+        return {"features": self.dataset.features, "clips": digest(self.clip_ids)}
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.video.imported import import_features
 
-        paths, clip_ids = self.settings.dataset.features, self.step.arguments["clip_ids"]
-        import_features(paths, clip_ids, self.settings.frames, out)
-        check_losses(self.request.plan, out)
+        import_features(self.settings.dataset.features, self.clip_ids, self.settings.frames, out)
+        self.dataset.require_coverage(out)
+
+    @property
+    def clip_ids(self) -> list[str]:
+        return [row[0] for row in self.dataset.summary["clips"]]

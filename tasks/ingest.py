@@ -1,11 +1,199 @@
-"""The stages that the plan makes itself, since every other fingerprint depends on them."""
+"""What comes from outside: the dataset, and finished models.
 
-from syncap.tasks.stage import Stage
+Every other fingerprint rests on the ingested tables, and Luigi asks for a task's output before it
+runs any task. So `RenderDemo` and `Ingest` are made when a stage first asks for its `dataset`.
+"""
+
+import json
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import luigi
+
+from syncap.captioning.folder import describe
+from syncap.corpora.coverage import require_coverage, require_splits
+from syncap.corpora.layouts import annotation_files
+from syncap.corpora.settings import DatasetSettings
+from syncap.corpora.split_names import placement
+from syncap.corpora.videos import list_videos
+from syncap.errors import SyncapError
+from syncap.storage.digests import digest
+from syncap.tasks.fingerprint import Files, section
+from syncap.tasks.stage import Stage, require_intact
+from syncap.video.clip import Clip
+from syncap.vlm.card import SHIPPED
+
+SUMMARY = "summary.json"
 
 
 class RenderDemo(Stage):
     """Render the synthetic dataset."""
 
+    only_as_input = True
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.demo.render import render_demo
+
+        render_demo(out)
+
 
 class Ingest(Stage):
     """Read the annotations into clip, caption and exemplar tables."""
+
+    version = 3
+    published = ("clips.parquet",)
+    in_every_run = True
+
+    def requires(self) -> dict[str, Stage]:
+        return {"demo": self.clone(RenderDemo)} if self.settings.demo else {}
+
+    @cached_property
+    def inputs(self) -> dict[str, Stage]:
+        return {}  # The demo counts by its files, as any dataset does.
+
+    def depends_on(self) -> dict[str, Any]:
+        paths = ("videos", "annotations", "exemplars", "features")
+        return section("dataset", self.source, without=paths)
+
+    def data(self) -> dict[str, str | Files]:
+        source = self.source
+        annotations = annotation_files(source.annotations)
+        folders = placement(annotations), placement([path / "x" for path in source.videos])
+        return {
+            "annotations": Files(annotations, "annotations"),
+            "folder names": digest(folders),  # They may name the splits.
+            "exemplars": Files(source.exemplars, "[dataset] exemplars"),
+            "video names": digest(sorted(self.videos)),
+            **({"features": self.features} if source.features else {}),
+        }
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.corpora.ingest import ingest
+        from syncap.storage.rejects import write_rejects
+        from syncap.storage.tables import table_digest, write_table
+
+        corpus = ingest(self.source)
+        if list_videos(self.source.videos) != self.videos:
+            raise SyncapError("The videos changed during the run. Run the same command again.")
+        for name in ("clips", "captions", "exemplars"):
+            write_table(getattr(corpus, name), out / f"{name}.parquet")
+        write_rejects(corpus.rejects, out)
+        columns = corpus.clips.to_pydict()
+        rows = zip(*(columns[name] for name in ("clip_id", "video", "start", "end")), strict=True)
+        summary = {
+            "clips": list(rows),
+            "splits": columns["split"],
+            "kept": {split: columns["split"].count(split) for split in corpus.totals},
+            "totals": corpus.totals,
+            "notes": corpus.notes,
+            "content": {
+                "captions": table_digest(corpus.captions),
+                "exemplars": table_digest(corpus.exemplars),
+                "splits": table_digest(corpus.clips.select(["clip_id", "split", "group"])),
+            },
+        }
+        (out / SUMMARY).write_text(json.dumps(summary))
+
+    @cached_property
+    def source(self) -> DatasetSettings:
+        """`[dataset]`, or the demo's files."""
+        if not self.settings.demo:
+            return self.settings.dataset
+        demo = _made(self.clone(RenderDemo))
+        return DatasetSettings(
+            videos=(demo / "videos",),
+            annotations=(demo / "captions.csv",),
+            exemplars=(demo / "exemplars.txt",),
+            draws=2,  # A caption of `vlm` takes most of a second on a CPU.
+        )
+
+    @cached_property
+    def videos(self) -> dict[str, Path]:
+        return list_videos(self.source.videos)
+
+    @cached_property
+    def features(self) -> Files:
+        from syncap.video.imported import ImportedFeatures
+
+        return Files(ImportedFeatures(self.source.features).files(), "[dataset] features")
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """All that planning needs to know of the tables."""
+        return json.loads((_made(self) / SUMMARY).read_bytes())
+
+    def content(self, table: str) -> dict[str, str | Files]:
+        """A table's digest, so that a stage depends only on the table that it reads."""
+        return {table: self.summary["content"][table]}
+
+    @cached_property
+    def clips(self) -> dict[str, Clip]:
+        """Each clip id's footage, keyed by its file's bytes and its times. None without videos."""
+        rows = self.summary["clips"] if self.source.videos else []
+        paths = [self.videos[video] for _, video, _, _ in rows]
+        return {
+            clip_id: Clip(f"{found or digest(video)}-{digest(start, end)[:8]}", path, start, end)
+            for (clip_id, video, start, end), path, found in zip(
+                rows, paths, self.experiment.digests.of(paths), strict=True
+            )
+        }
+
+    @property
+    def footage(self) -> dict[str, str]:
+        return {clip_id: clip.key for clip_id, clip in self.clips.items()}
+
+    def require_splits(self) -> None:
+        require_splits(self.summary["kept"], self.summary["totals"])
+
+    def require_coverage(self, stream: Path | None = None) -> None:
+        """Hold the clips lost here, and by the stream in the folder `stream`, to `max_missing`."""
+        from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
+
+        lost = read_rejects(stream) if stream else []
+        kept = {"": len(self.summary["clips"]) - len(lost)}
+        try:
+            require_coverage(kept, self.summary["totals"], self.settings.dataset.max_missing)
+        except SyncapError as error:
+            clips = [row for row in read_rejects(self.path) + lost if row.kind == "clip"]
+            listed = (stream or self.experiment.folder) / REJECTS
+            lines = [str(error), *count_by_reason(clips), f"{listed} lists each one."]
+            raise SyncapError("\n".join(lines)) from None
+
+
+def _made(task: Stage) -> Path:
+    if not task.complete():
+        task.build()
+    require_intact([task], task.experiment.digests)
+    return task.path
+
+
+class DatasetStage(Stage):
+    """A stage that reads the ingested dataset."""
+
+    @cached_property
+    def dataset(self) -> Ingest:
+        return self.experiment.task(Ingest)
+
+
+class ImportModel(Stage):
+    """Take a user's model folder, or the shipped adapter, into the cache."""
+
+    model: Any = luigi.Parameter(default=str(SHIPPED))
+    only_as_input = True
+
+    def data(self) -> dict[str, str | Files]:
+        folder = Path(self.model)
+        if folder == SHIPPED:
+            files = sorted(set(SHIPPED.iterdir()) - {SHIPPED / "README.md"})
+            return {"model": Files(files, "The shipped adapter")}
+        if folder.resolve().is_relative_to(self.experiment.folder.resolve()):
+            raise SyncapError(
+                f"The model {folder} lies in this run's own folder, which follows the current "
+                "settings. Copy the model elsewhere, or give this run another [run] name."
+            )
+        return {"model": Files([describe(folder).folder], "The model")}
+
+    def make(self, out: Path, work: Path) -> None:
+        shutil.copytree(self.model, out, dirs_exist_ok=True)

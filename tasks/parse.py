@@ -1,60 +1,114 @@
 """The stages that parse sentences, and the one that trains a parser."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from syncap.plan.reuse import parsed_before
+import luigi
+
+from syncap.progress import log
+from syncap.storage.artifacts import MANIFEST
+from syncap.syntax.settings import SyntaxSettings
+from syncap.tasks.fingerprint import Fetchable, Files, section
+from syncap.tasks.ingest import DatasetStage
+from syncap.tasks.publish import keep_copy
 from syncap.tasks.stage import Stage
 
+_TABLES = ("captions.parquet", "exemplars.parquet", "outputs.parquet")
 
-class _Parse(Stage):
+
+class Parse(DatasetStage):
+    """A stage that adds tokens, tags and trees to a table of sentences."""
+
+    second: Any = luigi.BoolParameter(default=False, description="Use the second parser.")
+
+    @property
+    def syntax(self) -> SyntaxSettings:
+        return self.settings.syntax.second() if self.second else self.settings.syntax
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [super().label, "second parser" * self.second]))
+
+    def depends_on(self) -> dict[str, Any]:
+        shared = section("syntax", self.syntax, without=("models", "weights"))
+        return shared | {"[syntax] weights": self.syntax.identity()}
+
+    def parts(self) -> Sequence[Fetchable]:
+        return self.syntax.parts()
+
     def parse(self, source: Path, column: str, kind: str, out: Path, work: Path) -> None:
         from syncap.syntax.annotate import parse_table
 
-        settings = self.step.arguments["syntax"]
+        device = "cpu" if self.syntax.parser == "compact" else self.device
+        known = self._parsed_before()
         parse_table(
             source,
             column,
             kind,
-            settings=settings,
-            known=parsed_before(self.request.plan, self.step),
-            device="cpu" if settings.parser == "compact" else self.device,
+            settings=self.syntax,
+            known=known,
+            device=device,
             work=work,
             out=out,
         )
 
+    def _parsed_before(self) -> list[Path]:
+        """Tables by the same parser: the run's captions and exemplars, and this stage's latest."""
+        tasks = [] if self.afresh else [self.clone(ParseCaptions), self.clone(ParseExemplars)]
+        folders = self.intact([t.path for t in tasks if t.complete()] + self.relatives()[:1])
+        return [folder / name for folder in folders for name in _TABLES if (folder / name).exists()]
 
-class ParseCaptions(_Parse):
+
+class ParseCaptions(Parse):
     """Tokens, tags and trees of the captions."""
 
+    published = ("captions.parquet",)
+
+    def data(self) -> dict[str, str | Files]:
+        return self.dataset.content("captions")
+
     def make(self, out: Path, work: Path) -> None:
-        self.parse(self.ingested("captions"), "text", "caption", out, work)
+        self.parse(self.dataset.path / "captions.parquet", "text", "caption", out, work)
 
 
-class ParseExemplars(_Parse):
+class ParseExemplars(Parse):
     """Tokens, tags and trees of the exemplars."""
 
-    def make(self, out: Path, work: Path) -> None:
-        self.parse(self.ingested("exemplars"), "text", "exemplar", out, work)
+    published = ("exemplars.parquet",)
 
-
-class ParseDescriptions(_Parse):
-    """Tokens, tags and trees of the base model's own sentences."""
+    def data(self) -> dict[str, str | Files]:
+        return self.dataset.content("exemplars")
 
     def make(self, out: Path, work: Path) -> None:
-        self.parse(self.parsed("descriptions"), "text", "output", out, work)
+        self.parse(self.dataset.path / "exemplars.parquet", "text", "exemplar", out, work)
 
 
-class ParseOutputs(_Parse):
-    """Tokens, tags and trees of a system's captions."""
-
-    def make(self, out: Path, work: Path) -> None:
-        self.parse(self.given("outputs", "outputs.parquet"), "caption", "output", out, work)
+def sentences(task: Stage) -> dict[str, Stage]:
+    """The parsed captions and exemplars, as a task's inputs."""
+    return {"captions": task.clone(ParseCaptions), "exemplars": task.clone(ParseExemplars)}
 
 
 class TrainParser(Stage):
     """Train a compact parser on `[parser] treebanks`."""
 
+    reads_dataset = False
+
+    def depends_on(self) -> dict[str, Any]:
+        return section("parser", self.settings.parser)
+
+    def parts(self) -> Sequence[Fetchable]:
+        return self.settings.parser.parts()
+
     def make(self, out: Path, work: Path) -> None:
         from syncap.syntax.train import train_parser
 
         train_parser(self.settings.parser, device=self.device, work=work, out=out)
+
+    def conclude(self) -> None:
+        folder = self.experiment.root / "parsers" / self.settings.run.name
+        keep_copy(folder, folder.parent, unless_like=self.path)
+        ignore = shutil.ignore_patterns(MANIFEST)
+        shutil.copytree(self.path, folder, ignore=ignore, dirs_exist_ok=True)
+        log.info("To parse with it, set [syntax] models = %s", folder)

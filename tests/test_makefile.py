@@ -21,8 +21,7 @@ chmod +x .venv/bin/pip
 
 @pytest.fixture
 def checkout(tmp_path):
-    (tmp_path / "pipeline").mkdir()
-    for name in ("Makefile", "setup.cfg", "pyproject.toml", "pipeline/syncap-luigi.pth"):
+    for name in ("Makefile", "setup.cfg", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path / name)
     for version in ("9.1", "9.2"):
         (tmp_path / f"python{version}").write_text(PYTHON.format(version=version))
@@ -51,7 +50,6 @@ def test_a_venv_is_kept_until_another_python_is_asked_for(checkout):
     (checkout / ".python-version").write_text("9.2\n")
     assert "pip ran" in install(checkout).stdout
     assert [path.name for path in checkout.glob(".venv/lib/*")] == ["python9.2"]
-    assert (checkout / ".venv/lib/python9.2/site-packages/syncap-luigi.pth").exists()
 
 
 @pytest.mark.parametrize("arguments", [(), ("PYTHON=python9.2",)], ids=["absent", "another"])

@@ -17,5 +17,17 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
         shutil.copy(ROOT / name, source)
     subprocess.run([sys.executable, "-m", "build", "--wheel", "-o", tmp_path, source], check=True)
     held = set(ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    assert expected - held == {"pipeline/syncap-luigi.pth"}
-    assert any(name.endswith("/syncap-luigi.pth") for name in held)
+    assert not expected - held
+    assert {name.split("/")[0] for name in held if ".dist-info" not in name} == {*PACKAGES}
+
+
+def test_a_users_own_models_and_tasks_neither_break_syncap_nor_are_shadowed(tmp_path):
+    for name in ("models", "tasks"):
+        (tmp_path / f"{name}.py").write_text("MINE = True\n")
+    (tmp_path / "app.py").write_text(
+        "import pipeline, syncap.models.interface\n"
+        "from syncap import Captioner\n"
+        "import models, tasks\n"
+        "assert models.MINE and tasks.MINE\n"
+    )
+    subprocess.run([sys.executable, "app.py"], cwd=tmp_path, check=True)

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from syncap import __version__
 from syncap.errors import SyncapError, inert
@@ -17,21 +18,39 @@ COMMANDS = {
     "ratings": "export a blind rating sheet, or score the filled sheets",
     "check": "say what a run would read and reject",
     "show": "describe an artifact, a model or runs",
-    "plan": "say what RunAll would do, and why",
+    "run": "train and evaluate: the whole pipeline, or one stage",
+    "plan": "say what a run would do, and why",
     "redo": "make a stage and what follows it run again",
     "clean": "delete cached artifacts that no run uses",
     "fetch": "download every pretrained part that a configuration needs",
 }
 
 
+class _StoreOnce(argparse.Action):
+    """Refuses a second value, where argparse would drop the first without a word."""
+
+    given = False
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: str | None = None) -> None:
+        if self.given:
+            raise argparse.ArgumentError(self, "it is given twice, and only one can be used")
+        self.given = True
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    """Its subcommands' parsers are of this class too."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name in (None, "store"):
+            self.register("action", name, _StoreOnce)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand, importing no other, and return its exit status."""
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(
-        prog="syncap",
-        description="Syntax-aware video captioning.",
-        epilog="To train and evaluate: luigi --module pipeline RunAll",
-    )
+    parser = _Parser(prog="syncap", description="Syntax-aware video captioning.")
     parser.add_argument("--version", action="version", version=f"syncap {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

@@ -4,8 +4,9 @@ import argparse
 
 from syncap.cli.deleting import add_yes, delete_listed
 from syncap.cli.options import add_config
-from syncap.plan.removal import unused
 from syncap.settings.load import load_settings
+from syncap.storage.artifacts import artifacts_in, is_busy
+from syncap.storage.runs import used_artifacts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,4 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    delete_listed(unused(load_settings(args.config).run.root), args.yes)
+    root = load_settings(args.config, args.set).run.root
+    used = set().union(*used_artifacts(root).values())
+    found = artifacts_in(root / "cache")
+    delete_listed([path for path in found if not (path.name in used or is_busy(path))], args.yes)

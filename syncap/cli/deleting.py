@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from syncap.plan.artifacts import read_manifest, remove, scratch, size_of
+from syncap.storage.artifacts import read_manifest, remove, scratch, size_of
 
 
 def add_yes(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,11 @@
 import argparse
 
 from syncap.cli.options import add_config
-from syncap.plan.parts import parts_of
-from syncap.settings.load import load_settings
+from syncap.settings.load import Settings, load_settings
+from syncap.tasks.evaluate import Report
+from syncap.tasks.fingerprint import Fetchable
+from syncap.tasks.parse import TrainParser
+from syncap.tasks.stage import Experiment, Stage
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +19,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    for place in dict.fromkeys(part.fetch() for part in parts_of(load_settings(args.config))):
-        if place:
-            print(place)
+    parts = parts_of(load_settings(args.config, args.set))
+    for place in filter(None, dict.fromkeys(part.fetch() for part in parts)):
+        print(place)
     print("All that this configuration needs is on this machine.")
+
+
+def parts_of(settings: Settings) -> list[Fetchable]:
+    """The pretrained parts of a whole run. It asks for no fingerprint, so it ingests nothing."""
+    experiment = Experiment(settings)
+    tasks: list[Stage] = [experiment.task(Report)]
+    if settings.parser.treebanks:
+        tasks.append(experiment.task(TrainParser))
+    for task in tasks:
+        tasks += [needed for needed in task.inputs.values() if needed not in tasks]
+    return list(dict.fromkeys(part for task in tasks for part in task.parts()))

@@ -5,8 +5,16 @@ from pathlib import Path
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
+    """For `load_settings(args.config, args.set)`."""
     parser.add_argument(
         "--config", type=Path, help="the configuration (default: LUIGI_CONFIG_PATH or ./luigi.cfg)"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="SECTION.KEY=VALUE",
+        help="override a setting, as in train.epochs=3; may be repeated",
     )
 
 

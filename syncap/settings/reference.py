@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from syncap.setting import typed, values_of
-from syncap.settings.load import SECTIONS
+from syncap.settings.load import all_sections
 from syncap.settings.run import Origin
 from syncap.systems.base import System
 from syncap.systems.interface import BaseSystem
@@ -19,14 +19,20 @@ _INTRODUCTION = """\
 
 <!-- Written by `make reference`. Edit the settings' dataclasses, not this file. -->
 
-Settings come from one file: the one that `LUIGI_CONFIG_PATH` names, or else `./luigi.cfg`.
+Settings come from one file: the one that `--config` or `LUIGI_CONFIG_PATH` names, or else
+`./luigi.cfg` or `./luigi.toml`. `syncap run --set train.epochs=3` overrides one for a command.
 With no `[dataset]`, the synthetic demo runs, and your other settings apply on top of its profile.
 
 - Sections and keys may be in any letter case. An unknown one is an error that suggests the nearest.
 - Relative paths start at the folder that you run from. `%` and `$` are plain characters.
 - Lists are separated by commas, and lists of paths by line breaks, with further lines indented.
 - `#` or `;` starts a comment at the start of a line or after a space.
-- Luigi's own sections, such as `[core]` and `[worker]`, work as Luigi documents them.
+- A file whose name ends in `.toml` is TOML, with the same sections and keys. Lists are arrays.
+- Luigi's own sections, such as `[core]` and `[worker]`, work as Luigi documents them. They come
+  from the same one file, over `/etc/luigi/luigi.cfg`.
+- The `luigi` program itself opens `./luigi.cfg` and `LUIGI_CONFIG_PATH` before syncap starts, and
+  stops with a traceback unless they are well-formed and in UTF-8 with no byte-order mark. Use
+  `syncap run`, or give the file another name and pass it with `--config`.
 """
 
 _SYSTEMS = """\
@@ -60,7 +66,7 @@ _LUIGI_CFG = """\
 
 def reference() -> str:
     blocks = [_INTRODUCTION]
-    for name, kind in SECTIONS.items():
+    for name, kind in all_sections().items():
         blocks.append(f"## [{name}]\n\n{_table(kind())}")
     blocks += [_SYSTEMS, _table(Origin()) + _rows(System())]
     for name in SYSTEMS:
@@ -82,7 +88,7 @@ def reference() -> str:
 
 def commented() -> str:
     lines = [_LUIGI_CFG]
-    for name, kind in SECTIONS.items():
+    for name, kind in all_sections().items():
         lines.append(f"[{name}]")
         for key, default, text in _described(kind()):
             lines += textwrap.wrap(text, 100, initial_indent="## ", subsequent_indent="## ")

@@ -27,6 +27,15 @@ class RunSettings:
         ("exemplar_only", "seq2seq", "scvc", "scvc_guided"),
         "The systems to train and score: built-in names, or those of `[system.NAME]` sections.",
     )
+    seeds: tuple[int, ...] = setting(
+        (),
+        "Train each system once with each of these seeds, and give the scores' mean and deviation. "
+        "Empty: once, with its own `seed`.",
+        low=0,
+    )
+    split: Literal["test", "val"] = setting(
+        "test", "The clips that are captioned and scored. Choose between settings on `val`."
+    )
     root: Path = setting(Path("data"), "The folder that holds the cache and the runs.")
     device: str = setting("auto", "`auto`, `cpu`, `cuda` or `cuda:N`.")
     shard_size: int = setting(
@@ -43,6 +52,8 @@ class RunSettings:
         check_name(self.name, "[run] name")
         if not self.systems:
             raise SyncapError("[run] systems is empty. Name at least one, such as scvc.")
+        if len({*self.seeds}) < len(self.seeds):
+            raise SyncapError("[run] seeds names a seed twice.")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise SyncapError(f"[run] device = {self.device}: write auto, cpu, cuda or cuda:N.")
 

@@ -9,8 +9,8 @@ from syncap.captioning.folder import describe
 from syncap.errors import SyncapError, suggest
 from syncap.setting import updated, values_of
 from syncap.settings.file import Sections
-from syncap.settings.makers import makers_of
 from syncap.settings.run import Origin, check_name
+from syncap.streams.registry import extractors_for
 from syncap.systems.base import System
 from syncap.systems.gfn import Gfn
 from syncap.systems.interface import BaseSystem
@@ -38,8 +38,14 @@ class NamedSystem:
 
         Weights to fine-tune fit only the features of their own motion network and CRF.
         """
-        tied = "motion" in makers_of(self.system.reads())
+        tied = "motion" in extractors_for(self.system.reads())
         return self.origin.model or (self.start_from if tied else None)
+
+    def seeded(self, seed: int, name: str) -> NamedSystem:
+        """The same system under another name, trained with another seed."""
+        if self.train:
+            return replace(self, name=name, train=replace(self.train, seed=seed))
+        return replace(self, name=name, system=updated(self.system, {"seed": seed}, name))
 
     def values(self) -> dict[str, Any]:
         own = values_of(self.origin) | values_of(self.system)
@@ -63,7 +69,7 @@ def resolve_system(name: str, sections: Sections, run: Iterable[str]) -> NamedSy
 
 def _makes_motion(named: NamedSystem) -> bool:
     """A finished model brings its own motion network, which no other system reads."""
-    return not named.origin.model and "motion" in makers_of(named.system.reads())
+    return not named.origin.model and "motion" in extractors_for(named.system.reads())
 
 
 def _alone(name: str, sections: Sections) -> NamedSystem:

@@ -7,11 +7,11 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from syncap.errors import SyncapError
-from syncap.plan.artifacts import MANIFEST, read_manifest
 from syncap.progress import duration
 from syncap.show.folder import files
 from syncap.show.layout import facts, titled
 from syncap.show.provenance import provenance
+from syncap.storage.artifacts import MANIFEST, read_manifest
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:

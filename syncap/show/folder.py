@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.console import RenderableType
 from rich.filesize import decimal
 
-from syncap.plan.artifacts import files_in
 from syncap.show.layout import cell, facts, titled
+from syncap.storage.artifacts import files_in
 
 _MOST_FILES = 30
 

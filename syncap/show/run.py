@@ -8,13 +8,12 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 
 from syncap.errors import inert
-from syncap.metrics.names import PEOPLE
+from syncap.metrics.registry import PEOPLE
 from syncap.metrics.table import score_table
-from syncap.plan.overview import StageState, overview
-from syncap.plan.record import PEOPLE_SCORES, RunRecord
 from syncap.progress import duration
 from syncap.show.layout import cell, columns, facts, titled
 from syncap.storage.provenance import STAMP_KEY, read_json
+from syncap.storage.runs import PEOPLE_SCORES, RunRecord, StageState, overview
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:

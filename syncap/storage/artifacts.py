@@ -2,13 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from syncap.progress import log
 from syncap.storage.atomic import commit
 from syncap.storage.digest_cache import DigestCache
 from syncap.storage.provenance import read_stamp
@@ -32,6 +33,27 @@ def scratch(artifact: Path) -> Path:
 def lock(artifact: Path) -> FileLock:
     """Held while an artifact is made. The system releases it when its holder dies."""
     return FileLock(artifact.parent.parent / "locks" / artifact.name)
+
+
+@contextmanager
+def turn(artifact: Path, name: str) -> Iterator[None]:
+    """Hold an artifact's lock, and say so if that means waiting."""
+    held = lock(artifact)
+    try:
+        acquired = held.acquire(blocking=False)
+    except Timeout:
+        log.info("%s: waiting for another process that is making it", name)
+        acquired = held.acquire(poll_interval=0.2)
+    with acquired:
+        yield
+
+
+def is_busy(artifact: Path) -> bool:
+    try:
+        with lock(artifact).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def files_in(folder: Path) -> list[str]:
@@ -96,13 +118,9 @@ def remove(artifact: Path) -> None:
         _delete_files(artifact)
 
 
-def remove_empty_folders(top: Path) -> None:
-    for folder, _, _ in top.walk(top_down=False):
-        with suppress(OSError):
-            folder.rmdir()
-
-
 def _delete_files(artifact: Path) -> None:
     for name in [MANIFEST, *read_manifest(artifact).get("files", {})]:
         (artifact / name).unlink(missing_ok=True)
-    remove_empty_folders(artifact)
+    for folder, _, _ in artifact.walk(top_down=False):
+        with suppress(OSError):
+            folder.rmdir()

@@ -28,7 +28,7 @@ class DigestCache:
     def of(self, paths: Sequence[Path]) -> list[str]:
         """Each file's digest, or "" for one that can't be read."""
         names = [str(path.absolute()) for path in paths]
-        states = {name: _state(name) for name in names}
+        states = {name: file_state(name) for name in names}
         stale = [name for name in states if self._known.get(name, [""])[0] != states[name]]
         if stale:
             pool = ThreadPoolExecutor(thread_count())
@@ -47,7 +47,8 @@ class DigestCache:
             draft.write_text(json.dumps(self._known))
 
 
-def _state(name: str) -> str:
+def file_state(name: str | Path) -> str:
+    """Changes whenever the file is written, moved or replaced."""
     try:
         status = os.stat(name)  # noqa: PTH116 (a Path per file costs as much as the call)
     except OSError:

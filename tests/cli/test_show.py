@@ -16,11 +16,10 @@ from safetensors.numpy import load_file
 
 from syncap.cli import main
 from syncap.errors import inert
-from syncap.plan.artifacts import read_manifest, size_of
-from syncap.plan.overview import overview
-from syncap.plan.record import RunRecord
 from syncap.show import parquet
+from syncap.storage.artifacts import read_manifest, size_of
 from syncap.storage.features import FeatureWriter
+from syncap.storage.runs import RunRecord, overview
 from syncap.storage.tables import write_table
 from tests.pipeline.project import Project
 

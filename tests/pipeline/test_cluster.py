@@ -48,7 +48,7 @@ def training_process(port):
     with build_opener(ProxyHandler({})).open(url) as answer:
         tasks = json.load(answer)["response"].values()
     for task in tasks:
-        if task["name"] == "Train":
+        if task["name"] == "syncap.Train":
             return int(task["worker_running"].rpartition("pid=")[2].rstrip(")"))
     return None
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from syncap.captioning import generate
-from syncap.plan.parts import parts_of
+from syncap.cli.fetch import parts_of
 from syncap.settings.load import load_settings
 from syncap.storage.tables import write_table
 from tests.metrics.factories import tiny_judge_of_sense, tiny_siglip

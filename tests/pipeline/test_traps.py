@@ -8,9 +8,9 @@ import pytest
 
 from syncap.compute import thread_count
 from syncap.errors import SyncapError
-from syncap.plan.artifacts import build
-from syncap.plan.step import Step
+from syncap.settings.load import load_settings
 from syncap.tasks import worker
+from syncap.tasks.stage import Experiment, Stage
 from tests.pipeline.project import CONFIG
 
 
@@ -19,6 +19,7 @@ def test_spawned_workers_get_the_settings_that_were_resolved_at_the_start(fresh)
         "import multiprocessing, pathlib, luigi, pipeline\n"
         "multiprocessing.set_start_method('spawn')\n"
         "task = pipeline.ParseCaptions()\n"
+        "assert not task.complete()\n"
         "pathlib.Path('luigi.cfg').unlink()\n"
         "assert luigi.build([task], workers=2)\n"
     )
@@ -42,8 +43,8 @@ def test_a_worker_knows_every_stage_and_logs_as_the_command_does(fresh, method):
 
 def test_a_configuration_as_windows_saves_it_changes_nothing(finished):
     typed = CONFIG.replace("[train]\nepochs = 2", "[Train]\nEpochs= 2 ; 100% enough")
-    (finished.folder / "luigi.cfg").write_text(typed, encoding="utf-8-sig", newline="\r\n")
-    status, printed = finished.luigi()
+    (finished.folder / "mine.cfg").write_text(typed, encoding="utf-8-sig", newline="\r\n")
+    status, printed = finished.luigi("RunAll", "--config", "mine.cfg")
     assert status == 0, printed
     assert printed.startswith("Nothing to do")
 
@@ -91,17 +92,22 @@ def test_a_run_prints_a_line_for_a_stage_and_none_of_luigis(fresh):
     assert not any(level in printed for level in ("DEBUG", "INFO", "Warning"))
 
 
-def test_a_stage_that_writes_nothing_fails(tmp_path):
-    step = Step(tmp_path, "Train")
+def test_a_stage_that_writes_nothing_fails(tmp_path, monkeypatch):
+    class Idle(Stage):
+        def make(self, out, work):
+            pass
+
+    monkeypatch.chdir(tmp_path)
+    task = Experiment(load_settings()).task(Idle)
     with pytest.raises(SyncapError, match="wrote nothing"):
-        build(step, lambda out, work: None)
-    assert not step.done()
+        task.build()
+    assert not task.complete()
 
 
 def test_workers_divide_the_cores(monkeypatch):
     monkeypatch.setattr(os, "environ", {})
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
-    worker.share_cores(3)
+    worker.Workers(3, parent=1).share_cores()
     assert thread_count() == 5
 
 
@@ -110,7 +116,7 @@ def test_tasks_that_run_together_get_different_gpus(monkeypatch, tmp_path):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     held = [worker._slot.__wrapped__(parent=1)]
-    assert worker.device("auto", parent=1, workers=2) == "cuda:1"
+    assert worker.Workers(2, parent=1).device("auto") == "cuda:1"
     held.clear()
     worker._slot.cache_clear()
-    assert worker.device("auto", parent=1, workers=2) == "cuda:0"
+    assert worker.Workers(2, parent=1).device("auto") == "cuda:0"

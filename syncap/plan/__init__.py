@@ -1,1 +1,0 @@
-"""The plan: which artifacts a configuration needs, and where they lie."""

@@ -1,5 +1,0 @@
-"""Moved to `syncap.storage.runs`."""
-
-from syncap.storage.runs import StageState, overview
-
-__all__ = ["StageState", "overview"]

@@ -1,0 +1,157 @@
+"""One command: from the checks at its start, through its stage's tasks, to its summary."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+from collections import Counter
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import luigi
+
+from syncap.errors import SyncapError
+from syncap.metrics.registry import PEOPLE
+from syncap.progress import log
+from syncap.settings.load import load_settings
+from syncap.storage.artifacts import scratch
+from syncap.storage.runs import PEOPLE_SCORES
+from syncap.tasks.evaluate import Evaluate, record
+from syncap.tasks.extract import Extraction
+from syncap.tasks.ingest import Ingest
+from syncap.tasks.publish import publish
+from syncap.tasks.registry import ALL, goals, stage_class, whole_run
+from syncap.tasks.stage import Experiment, Stage, require_intact, walk
+from syncap.tasks.train import PackageModel
+
+
+class Command(luigi.Task):
+    """Requires the tasks of one stage, or of a whole run. Luigi's first question starts it."""
+
+    system: Any = luigi.Parameter(default="", description="Only this system. Empty: all of them.")
+    config: Any = luigi.Parameter(
+        default="", description="The configuration. Empty: LUIGI_CONFIG_PATH, or ./luigi.cfg."
+    )
+    overrides: Any = luigi.ListParameter(default=(), description='Such as ["train.epochs=3"].')
+    stage: Any = luigi.Parameter(default=ALL)
+    origin: Any = luigi.Parameter(
+        default=f"{socket.gethostname()}:{os.getpid()}",
+        description="Tells apart the commands on one scheduler.",
+    )
+
+    def requires(self) -> list[Stage]:
+        return self.goals
+
+    def output(self) -> list[luigi.Target]:
+        return self.input()
+
+    def run(self) -> None:
+        self.experiment.workers.enter()
+        self._conclude(self.goals)
+
+    def __repr__(self) -> str:
+        return self.stage
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        settings = load_settings(Path(self.config) if self.config else None, self.overrides)
+        return Experiment(settings, self.system.lower(), max(1, luigi.interface.core().workers))
+
+    @cached_property
+    def goals(self) -> list[Stage]:
+        """Plan, and stop at once, with no traceback, if the run can't succeed."""
+        try:
+            self.experiment.workers.share_cores()
+            wanted = goals(self.experiment, self.stage, self.system.lower())
+            self._start(wanted)
+        except (SyncapError, OSError) as error:
+            raise SystemExit(f"syncap: {error}") from None
+        return wanted
+
+    def _start(self, wanted: list[Stage]) -> None:
+        experiment = self.experiment
+        require_intact(walk(wanted), experiment.digests)
+        if self.stage == ALL or stage_class(self.stage).reads_dataset:
+            for task in walk(wanted):
+                if isinstance(task, Extraction):
+                    task.try_again()
+            tasks = whole_run(experiment, *wanted)
+            experiment.after_stage = partial(publish, record(experiment, tasks), tasks)
+            try:
+                experiment.task(Ingest).require_coverage()
+            except SyncapError:
+                experiment.after_stage()  # The message points to the run's rejects.
+                raise
+        pending = walk(wanted, pending_only=True)
+        for task in pending:
+            task.check()
+        for part in dict.fromkeys(part for task in pending for part in task.parts()):
+            part.fetch()
+        if not walk(wanted, pending_only=True):
+            log.info("Nothing to do: %s is up to date.", self.stage)
+            self._conclude(wanted)
+        elif experiment.after_stage:
+            _announce(experiment, pending)
+            experiment.after_stage()
+
+    def _conclude(self, wanted: list[Stage]) -> None:
+        reached = walk(wanted)
+        for task in filter(Stage.complete, reached):  # A kill may have left its checkpoints.
+            shutil.rmtree(scratch(task.path), ignore_errors=True)
+        if self.experiment.after_stage:
+            self.experiment.after_stage()
+            require_intact(reached, self.experiment.digests)  # Now, and not at the next start.
+            _summarise(self.experiment, reached)
+        for task in wanted:
+            task.conclude()
+
+
+def remarks(experiment: Experiment) -> list[str]:
+    """What the user may not expect of a configuration."""
+    settings = experiment.settings
+    said = ["The configuration has no [dataset], so the synthetic demo runs."] * settings.demo
+    used = {key for task in whole_run(experiment) for key in task.planned["settings"]}
+    if idle := [key for key in settings.chosen() if key not in used]:
+        imported = settings.dataset.features and any("[frames]" in key for key in idle)
+        why = "; nothing is extracted where features are imported" if imported else ""
+        said.append(f"No effect on this run: {', '.join(idle)}. No stage of it reads that{why}.")
+    return said
+
+
+def _announce(experiment: Experiment, pending: list[Stage]) -> None:
+    summary = experiment.task(Ingest).summary
+    log.info("Clips: %s.", ", ".join(f"{n:,} {split}" for split, n in summary["kept"].items()))
+    for line in [*remarks(experiment), *summary["notes"]]:
+        log.info("%s", line)
+    counts = Counter(task.stage for task in pending).items()
+    log.info("To do: %s.", ", ".join(stage if n == 1 else f"{stage} ×{n}" for stage, n in counts))
+
+
+def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
+    """Print the scores that were asked for, what was lost, and where the results are."""
+    from rich.console import Console
+
+    from syncap.metrics.table import score_table
+    from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
+
+    folder = experiment.folder
+    files = {t.system: t.path / "scores.json" for t in reached if isinstance(t, Evaluate)}
+    if (folder / PEOPLE_SCORES).exists() and (files or reached[-1].published == (PEOPLE_SCORES,)):
+        files[PEOPLE] = folder / PEOPLE_SCORES
+    if files:
+        if experiment.settings.demo:
+            print("Scores on the synthetic demo. They say nothing of real videos.")
+        Console().print(score_table({k: json.loads(f.read_bytes()) for k, f in files.items()}))
+    if rejects := read_rejects(folder):
+        print(f"Lost:    {len(rejects):,} rows, listed in {folder / REJECTS}")
+        print(*count_by_reason(rejects), sep="\n")
+    print(f"Results: {folder}")
+    if (folder / "report.html").exists():
+        print(f"Report:  {folder / 'report.html'}")
+    models = [experiment.task(PackageModel, system=name) for name in experiment.systems]
+    if any(
+        m.inputs and m.complete() and ("frames" not in m.reads or m.recipe.frames) for m in models
+    ):
+        print(f"Try it:  syncap caption VIDEO --model {shlex.quote(str(folder))}")

@@ -1,0 +1,162 @@
+"""Keeping `runs/<name>/` true to the current settings, and losing nothing that is in it.
+
+Its files are copies, so that editing one harms no artifact and deleting the cache harms no model.
+Only HDF5 files, which can be very large, are hard links. A file is deleted only if the record says
+that syncap wrote it, and it is still as written. Any other that is in the way moves to `earlier/`.
+"""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from syncap.captioning.folder import MODEL
+from syncap.errors import SyncapError
+from syncap.progress import log
+from syncap.storage import artifacts
+from syncap.storage.atomic import PARTIAL, atomic, commit
+from syncap.storage.digests import digest, file_digest
+from syncap.storage.disk_space import needing_room
+from syncap.storage.runs import RunRecord
+from syncap.tasks.stage import Stage
+
+EARLIER = "earlier"
+_REJECTS, _SCORES = "rejects.parquet", "scores.json"
+
+type Held = dict[str, tuple[str, str]]
+"""By its name in the run's folder, each file's source and its digest."""
+
+
+def publish(run: RunRecord, tasks: list[Stage]) -> None:
+    """Name the files of each finished task, and take away those of other settings."""
+    folder, cache = run.folder, run.folder.parents[1] / "cache"
+    with needing_room(folder), artifacts.lock(cache / "runs" / f"run-{folder.name}"):
+        folder.mkdir(parents=True, exist_ok=True)
+        for debris in folder.glob(f"{PARTIAL}*"):
+            shutil.rmtree(debris, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder) as drafts:
+            _publish(run, tasks, Path(drafts))
+
+
+def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
+    folder, held = run.folder, _held(run.folder)
+    done = {task.fingerprint: task for task in tasks if task.complete()}
+    # A copy whose artifact has left the cache stays for as long as the settings lead to it.
+    waiting = {task.fingerprint for task in tasks} - done.keys()
+    wanted = {name: entry for name, entry in held.items() if entry[0] in waiting}
+    sources = {}
+    for task in done.values():
+        for name, inner, value in _files(task.path, task.names()):
+            wanted[name], sources[name] = (task.fingerprint, value), task.path / inner
+    for name, mark, write in _gathered(run, done):
+        if held.get(name, [""])[0] == mark and (folder / name).exists():
+            wanted[name] = held[name]
+        else:
+            write(drafts)
+            wanted[name], sources[name] = (mark, file_digest(drafts / name)), drafts / name
+    same = {name for name in held.keys() & wanted.keys() if held[name][1] == wanted[name][1]}
+    fresh = [name for name in sources if name not in same or not (folder / name).exists()]
+    going = [name for name in {*held.keys() - same, *fresh} if (folder / name).exists()]
+
+    # Removed, then recorded, then placed: after a crash, a name is either right or absent.
+    for model in {Path(*Path(name).parts[:2]) for name in going if name.endswith(".safetensors")}:
+        with suppress(FileNotFoundError, ValueError):
+            if not json.loads((folder / model / MODEL).read_bytes()).get("trained"):
+                continue
+        keep_copy(folder / model, folder / EARLIER / "models")
+    for name in sorted(going, key=lambda name: not name.endswith(MODEL)):
+        _clear(folder, name, {entry[1] for entry in (held.get(name), wanted.get(name)) if entry})
+    names, digests = ({name: entry[i] for name, entry in wanted.items()} for i in (0, 1))
+    replace(run, names=names, digests=digests).write()
+    for name in sorted(fresh, key=lambda name: name.endswith(MODEL)):
+        _place(sources[name], drafts / "next", folder / name)
+
+
+def keep_copy(model: Path, into: Path, unless_like: Path | None = None) -> None:
+    """Copy a folder of trained weights that is about to be replaced. Nothing deletes the copy."""
+
+    def weights(folder: Path) -> str:
+        return digest(*map(file_digest, sorted(folder.rglob("*.safetensors"))))[:8]
+
+    if model.is_dir() and (mark := weights(model)) != (unless_like and weights(unless_like)):
+        if not (kept := into / f"{model.name}-{mark}").exists():
+            with atomic(kept) as draft:
+                shutil.copytree(model, draft)
+        log.info("The earlier %s is kept in %s", model.name, kept)
+
+
+def _files(artifact: Path, names: dict[str, str]) -> Iterator[tuple[str, str, str]]:
+    """Each file under some names, with its path in the artifact and its digest."""
+    for file, value in artifacts.read_manifest(artifact).get("files", {}).items() if names else ():
+        for name, inner in names.items():
+            if Path(file).is_relative_to(inner):
+                yield (name / Path(file).relative_to(inner)).as_posix(), file, value
+
+
+def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
+    """The files that join several artifacts, each with a digest of those and with its writer."""
+    lossy = [t.path for t in done.values() if not t.label and (t.path / _REJECTS).exists()]
+    scored = {
+        name: done[steps["evaluate"]].path
+        for name, steps in run.systems.items()
+        if steps["evaluate"] in done
+    }
+
+    def write_losses(out: Path) -> None:
+        from syncap.storage.rejects import read_rejects, write_rejects
+
+        write_rejects(dict.fromkeys(row for path in lossy for row in read_rejects(path)), out)
+
+    def write_scores(out: Path) -> None:
+        scores = {k: json.loads((p / _SCORES).read_bytes())["scores"] for k, p in scored.items()}
+        (out / _SCORES).write_text(json.dumps(scores, indent=2))
+
+    yield _REJECTS, digest(*map(artifacts.read_manifest, lossy)), write_losses
+    if scored:
+        yield _SCORES, digest(*map(artifacts.read_manifest, scored.values())), write_scores
+
+
+def _held(folder: Path) -> Held:
+    try:
+        run = RunRecord.read(folder)
+    except SyncapError:
+        return {}
+    held = {name: (run.names[name], value) for name, value in run.digests.items()}
+    for name in run.names.keys() - held.keys():  # The first release named folders, with no digests.
+        source, path = run.names[name].split()[0], folder / name
+        if path.is_file():
+            held[name] = source, file_digest(path)
+        elif path.is_dir():
+            inner = "" if name.startswith("models/") else name
+            listed = [(n, v) for n, _, v in _files(run.path(run.step(source)), {name: inner})]
+            unknown = [(f"{name}/{file}", "") for file in artifacts.files_in(path)]
+            held |= {file: (source, value) for file, value in listed or unknown}
+    return held
+
+
+def _clear(folder: Path, name: str, own: set[str]) -> None:
+    """Delete a file if its digest is one of `own`, and else move it out of the way."""
+    path = folder / name
+    if (found := file_digest(path)) in own:
+        path.unlink()
+    else:
+        kept = (folder / EARLIER / name).with_stem(f"{path.stem}-{found[:8]}")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        log.info("%s is not as syncap wrote it, so it is kept as %s", path, path.replace(kept))
+    if path.parent != folder:
+        with suppress(OSError):
+            os.removedirs(path.parent)
+
+
+def _place(source: Path, draft: Path, target: Path) -> None:
+    if source.suffix == ".h5":
+        with suppress(OSError):  # Some file systems have no hard links.
+            draft.hardlink_to(source)
+    if not draft.exists():
+        shutil.copyfile(source, draft)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    commit(draft, target)

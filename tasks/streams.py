@@ -1,0 +1,167 @@
+"""The stages that make streams from other streams, and the task that makes each stream."""
+
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from syncap.corpora.annotations import SPLITS
+from syncap.storage.artifacts import read_manifest
+from syncap.storage.digests import digest
+from syncap.streams.registry import EXTRACTORS, extractor_of, trained_extractors_for
+from syncap.tasks import extract
+from syncap.tasks.extract import StreamStage
+from syncap.tasks.fingerprint import Fetchable, Files, section
+from syncap.tasks.ingest import DatasetStage, ImportModel
+from syncap.tasks.parse import ParseCaptions
+from syncap.tasks.stage import Stage
+
+_CONTENT_KEY = "content.key"
+
+
+class MineRoles(DatasetStage):
+    """Subject, predicate and object of each caption, and each clip's motion classes."""
+
+    published = ("roles.parquet", "motions.parquet")
+
+    def requires(self) -> dict[str, Stage]:
+        return {"captions": self.clone(ParseCaptions)}
+
+    def depends_on(self) -> dict[str, Any]:
+        return section("roles", self.settings.roles)
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.roles.mine import mine_roles
+
+        mine_roles(self.table("captions"), self.settings.roles, out)
+
+
+class TrainMotion(StreamStage):
+    """Fine-tune TSN. An edited caption retrains it only if a mined label has changed."""
+
+    def requires(self) -> dict[str, Stage]:
+        return {"roles": self.clone(MineRoles), **streams(self, ["flow"])}
+
+    def depends_on(self) -> dict[str, Any]:
+        return section("motion", self.settings.motion)
+
+    def parts(self) -> Sequence[Fetchable]:
+        return self.settings.motion.parts()
+
+    def check(self) -> None:
+        self.dataset.require_splits()
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.motion.train import train_motion
+        from syncap.storage.tables import read_table, table_digest
+
+        labels, flow = self.given("roles", "motions.parquet"), self.given("flow")
+        train = partial(train_motion, labels, flow, self.settings.motion, self.device, work, out)
+        _unless_made(self, digest(table_digest(read_table(labels)), flow.name), out, train)
+
+
+class ExtractMotion(StreamStage):
+    """TSN's features and its consensus M for every clip."""
+
+    published = ("motion.h5", "actions.h5")
+
+    def requires(self) -> dict[str, Stage]:
+        return {"tsn": weights(self, "motion"), **streams(self, ["flow"])}
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.motion.extract import extract_motion
+
+        files = read_manifest(self.given("tsn"))["files"]
+        tsn = {name: value for name, value in files.items() if name.startswith("tsn/")}
+        flow = self.given("flow")
+        extract = partial(extract_motion, self.given("tsn", "tsn"), flow, self.device, out)
+        _unless_made(self, digest(tsn, flow.name), out, extract)
+
+
+class TrainCrf(StreamStage):
+    """Fit the CRF and predict each clip's triple."""
+
+    published = ("triples.parquet",)
+
+    def requires(self) -> dict[str, Stage]:
+        return {"roles": self.clone(MineRoles), **streams(self, _CRF.reads)}
+
+    def depends_on(self) -> dict[str, Any]:
+        return section("roles", self.settings.roles)
+
+    def data(self) -> dict[str, str | Files]:
+        return self.dataset.content("splits")
+
+    def check(self) -> None:
+        self.dataset.require_splits()
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.roles.crf import train_crf
+
+        clips, read = self.dataset.path / "clips.parquet", stream_files(self, _CRF.reads)
+        train_crf(self.given("roles"), read, clips, self.settings.roles, self.device, out)
+
+
+class PredictTriples(StreamStage):
+    """Each clip's triple under the CRF of a finished model."""
+
+    only_as_input = True
+
+    def requires(self) -> dict[str, Stage]:
+        return {"crf": weights(self, "roles"), **streams(self, _CRF.reads)}
+
+    def make(self, out: Path, work: Path) -> None:
+        from syncap.roles.predict import predict_triples
+
+        predict_triples(self.given("crf", "crf"), stream_files(self, _CRF.reads), out)
+
+
+_CRF = trained_extractors_for(EXTRACTORS["roles"].streams)["roles"]
+_TRAINED_BY: dict[str, type[Stage]] = {"motion": TrainMotion, "roles": TrainCrf}
+
+
+def extraction(task: StreamStage, extractor: str, splits: Sequence[str] = SPLITS) -> Stage:
+    """The task that runs an extractor for `task`, on the clips of `splits` at least."""
+    imported = task.settings.dataset.features
+    stages: dict[str, type[Stage]] = {
+        "frames": extract.ImportFeatures if imported else extract.ExtractFrames,
+        "flow": extract.ExtractFlow,
+        "objects": extract.ExtractObjects,
+        "vlm": extract.ExtractImageTokens,
+        "motion": ExtractMotion,
+        "roles": PredictTriples if task.model else TrainCrf,
+    }
+    stage = stages.get(extractor, extract.ExtractStreams)
+    return task.clone(stage, extractor=extractor, splits=splits)
+
+
+def streams(
+    task: StreamStage, names: Iterable[str], splits: Sequence[str] = SPLITS
+) -> dict[str, Stage]:
+    """Some streams, as a task's inputs."""
+    return {name: extraction(task, extractor_of(name), splits) for name in names}
+
+
+def stream_files(task: Stage, names: Iterable[str]) -> dict[str, Path]:
+    return {name: task.given(name, f"{name}.h5") for name in names}
+
+
+def weights(task: StreamStage, extractor: str) -> Stage:
+    """The task that gives a trained extractor its weights. A finished model brings its own."""
+    return task.clone(ImportModel if task.model else _TRAINED_BY[extractor])
+
+
+def _unless_made(task: Stage, key: str, out: Path, make: Callable[[], None]) -> None:
+    """Copy the relative that was made from the same content, or else `make` the artifact.
+
+    A fingerprint changes whenever an input's does. `key` is a digest of what the task really
+    reads, which is known only once its inputs exist.
+    """
+    keys = (path / _CONTENT_KEY for path in task.relatives())
+    same = [file.parent for file in keys if file.is_file() and file.read_text() == key]
+    if found := task.intact(same[:1]):
+        shutil.copytree(found[0], out, dirs_exist_ok=True)
+    else:
+        make()
+        (out / _CONTENT_KEY).write_text(key)

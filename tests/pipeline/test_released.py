@@ -1,0 +1,21 @@
+"""What the first release made is still used."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from syncap.settings.load import load_settings
+from syncap.tasks.registry import whole_run
+from syncap.tasks.stage import Experiment
+from tests.pipeline.released import CONFIGS, write_project
+
+RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_features_trees_and_models_keep_their_fingerprints(name, tmp_path, monkeypatch):
+    write_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    tasks = whole_run(Experiment(load_settings(Path(f"{name}.cfg"))))
+    assert not {*RELEASED[name]} - {f"{task.stage}/{task.fingerprint}" for task in tasks}
