@@ -82,13 +82,11 @@ def matrix_gflops(size: int = 3072) -> float:
     """This machine's limit: the best rate of a large fp32 matrix product, by MKL or oneDNN."""
     import torch
 
-    from syncap.models.linear import linear
-
     matrix = torch.randn(size, size)
     seconds: list[float] = []
-    with torch.no_grad():
-        for product in (torch.nn.functional.linear, linear) * 2:
-            _timed(partial(product, matrix, matrix, None), seconds)
+    forms = [matrix, matrix.to_mkldnn()] if torch.backends.mkldnn.is_available() else [matrix]
+    for inputs in forms * 2:
+        _timed(partial(torch.nn.functional.linear, inputs, matrix), seconds)
     return 2 * size**3 / min(seconds) / 1e9
 
 

@@ -48,8 +48,9 @@ def _eager(network: Any, sampler: CanvasSampler, path: Path) -> np.ndarray:
     while (frame := capture.read()[1]) is not None:
         frames.append(frame)
     chosen = [cv2.cvtColor(frames[i], cv2.COLOR_BGR2RGB) for i in sampler.pick(len(frames))]
-    canvases, _ = sampler.finish([sampler.shrink(frame) for frame in chosen])
-    pixels = torch.from_numpy(canvases).permute(0, 3, 1, 2).contiguous() / 255
+    canvases = sampler.finish([sampler.shrink(frame) for frame in chosen])
+    pixels, mask = torch.from_numpy(canvases).permute(0, 3, 1, 2).contiguous().split(3, 1)
+    pixels = normalize(pixels / 255, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD) * mask
     with torch.inference_mode():
-        logits = network(normalize(pixels, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)).logits
+        logits = network(pixels, mask[:, 0].long()).logits
     return logits.softmax(2)[..., IDS].amax((0, 1)).numpy()

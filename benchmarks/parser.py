@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Literal
 
 from benchmarks.harness import Case
-from syncap.syntax.accuracy import accuracy
-from syncap.syntax.compiled import load_compact
+from syncap.syntax.compact import load_compact
 from syncap.syntax.settings import ParserTraining, SyntaxSettings
 from syncap.syntax.tokens import tokenize
 from syncap.syntax.train import load_eager
-from syncap.syntax.treebanks import load_treebanks
+from syncap.syntax.treebanks import accuracy, load_treebanks
 from syncap.syntax.trees import Tree
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
     settings = SyntaxSettings()
     folders = settings.folder(), settings.encoder_part().fetch()
-    ours, eager = load_compact(*folders), load_eager(*folders)
+    ours, eager = load_compact(settings), load_eager(*folders)
 
     annotations = json.loads((data / "msrvtt-900" / "videodatainfo.json").read_bytes())
     distinct = sorted({tuple(tokenize(row["caption"])) for row in annotations["sentences"]} - {()})

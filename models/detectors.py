@@ -1,8 +1,10 @@
 """COCO detectors for the object stream of LSTM-CSS, section 2.1.2, behind one interface.
 
-A detector maps RGB frames (frames, H, W, 3), valued 0 to 255, to regions (frames, regions + 1,
-4 + ids + width). A region is its corners (x0, y0, x1, y1, from 0 to 1), the probability of each
-COCO category id, and its ROI-pooled ResNet-50 features. The last is the whole frame, of no class.
+A detector maps canvases (frames, H, W, 4) to regions (frames, regions + 1, 4 + ids + width). A
+canvas has an RGB frame, valued 0 to 255, in its top left corner; its last channel is 1 there and 0
+in the padding. A region is its corners (x0, y0, x1, y1, as shares of the frame), the probability of
+each COCO category id, and its ROI-pooled ResNet-50 features. The last is the whole frame, of no
+class.
 """
 
 from typing import Any
@@ -30,53 +32,71 @@ def roi_pool(maps: Tensor, boxes: Tensor) -> Tensor:
     return (rows[..., None] * columns[..., None, :]).flatten(2) @ maps.flatten(2).transpose(1, 2)
 
 
-def _regions(boxes: Tensor, probabilities: Tensor, maps: Tensor) -> Tensor:
-    whole = torch.zeros_like(boxes[:, :1]) + boxes.new_tensor([0, 0, 1, 1])
-    boxes = torch.cat([boxes.clamp(0, 1), whole], 1)
-    return torch.cat([boxes, functional.pad(probabilities, (0, 0, 0, 1)), roi_pool(maps, boxes)], 2)
+def _extent(mask: Tensor) -> Tensor:
+    """(frames, 1, 4): the share (x, y, x, y) of the canvas that `mask` (frames, H, W) fills."""
+    return torch.stack([mask[:, 0].mean(1), mask[:, :, 0].mean(1)] * 2, 1)[:, None]
 
 
-class Detr(nn.Module):
-    """Wraps transformers' `DetrForObjectDetection`. Nothing in a frame is masked."""
+class Detector(nn.Module):
+    """Wraps a library's `network`. Unless `masked`, it takes the padding for part of the frame."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: Any, masked: bool) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.masked = network, masked
 
-    def forward(self, frames: Tensor) -> Tensor:
-        detr, pixels = self.network.model, frames.float() / 255
-        pixels = pixels - pixels.new_tensor([0.485, 0.456, 0.406])
-        pixels = pixels / pixels.new_tensor([0.229, 0.224, 0.225])
-        maps = detr.backbone.model(pixels.permute(0, 3, 1, 2))[-1]
+    def forward(self, canvases: Tensor) -> Tensor:
+        frame = canvases[..., 3].float()
+        mask = frame if self.masked else torch.ones_like(frame)
+        boxes, probabilities, maps = self.detect(canvases[..., :3].float() / 255, mask)
+        whole = _extent(mask) * boxes.new_tensor([0, 0, 1, 1])
+        boxes = torch.cat([torch.minimum(boxes.relu(), _extent(mask)), whole], 1)
+        corners = (boxes / _extent(frame)).clamp(max=1)
+        return torch.cat(
+            [corners, functional.pad(probabilities, (0, 0, 0, 1)), roi_pool(maps, boxes)], 2
+        )
+
+    def detect(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Boxes as shares of the canvas, their classes' probabilities, and the last feature map."""
+        raise NotImplementedError
+
+
+class Detr(Detector):
+    """transformers' `DetrForObjectDetection`."""
+
+    def detect(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        detr, pixels = self.network.model, pixels - pixels.new_tensor([0.485, 0.456, 0.406])
+        pixels = pixels / pixels.new_tensor([0.229, 0.224, 0.225]) * mask[..., None]
+        maps, real = detr.backbone(pixels.permute(0, 3, 1, 2), mask)[-1]
         places = detr.position_embedding(
-            shape=torch.Size([1, *maps.shape[1:]]), device=maps.device, dtype=maps.dtype
+            shape=maps.shape, device=maps.device, dtype=maps.dtype, mask=real
         )
         places = places.flatten(2).transpose(1, 2)
+        # Added to the attention's scores. In this form transformers takes no shortcut that
+        # depends on the mask's values, which an export would freeze.
+        bias = torch.where(real.flatten(1), 0.0, -1e9)[:, None, None]
         cells = detr.input_projection(maps).flatten(2).transpose(1, 2)
-        memory = detr.encoder(inputs_embeds=cells, spatial_position_embeddings=places)[0]
-        queries = detr.query_position_embeddings.weight.expand(frames.shape[0], -1, -1)
+        memory = detr.encoder(
+            inputs_embeds=cells, attention_mask=bias, spatial_position_embeddings=places
+        )[0]
+        queries = detr.query_position_embeddings.weight.expand(pixels.shape[0], -1, -1)
         answers = detr.decoder(
             inputs_embeds=torch.zeros_like(queries),
             spatial_position_embeddings=places,
             object_queries_position_embeddings=queries,
             encoder_hidden_states=memory,
+            encoder_attention_mask=bias,
         )[0]
         boxes = box_convert(self.network.bbox_predictor(answers).sigmoid(), "cxcywh", "xyxy")
-        return _regions(
-            boxes, self.network.class_labels_classifier(answers).softmax(2)[..., :-1], maps
-        )
+        probabilities = self.network.class_labels_classifier(answers).softmax(2)[..., :-1]
+        return boxes * _extent(mask), probabilities, maps  # Its boxes are shares of what it saw.
 
 
-class FasterRcnn(nn.Module):
-    """Wraps torchvision's `FasterRCNN`, without its resizing. H and W are multiples of 32."""
+class FasterRcnn(Detector):
+    """torchvision's `FasterRCNN`, without its resizing. H and W are multiples of 32."""
 
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, frames: Tensor) -> Tensor:
-        rcnn, (count, height, width, _) = self.network, frames.shape
-        pixels = rcnn.transform.normalize(frames.permute(0, 3, 1, 2).float() / 255)
+    def detect(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        rcnn, (count, height, width) = self.network, mask.shape
+        pixels = rcnn.transform.normalize(pixels.permute(0, 3, 1, 2))
         images = ImageList(pixels, [(height, width)] * count)
         stages = rcnn.backbone.body(pixels)
         pyramid = rcnn.backbone.fpn(stages)
@@ -88,4 +108,4 @@ class FasterRcnn(nn.Module):
             kept = len(one["boxes"])
             boxes[frame, :kept] = one["boxes"] / pixels.new_tensor([width, height] * 2)
             probabilities[frame].scatter_(1, one["labels"][:, None], one["scores"][:, None])
-        return _regions(boxes, probabilities, [*stages.values()][-1])
+        return boxes, probabilities, [*stages.values()][-1]

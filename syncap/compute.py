@@ -14,37 +14,28 @@ def thread_count() -> int:
     """This process's share of the cores: `OMP_NUM_THREADS`, or else all that it may run on."""
     if (share := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(share):
         return int(share)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def has_bfloat16(device: str) -> bool:
     """Whether the device has instructions for bfloat16."""
-    import torch
-
-    if torch.device(device).type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu.get_capabilities().get("avx512_bf16", False)
+    if device.startswith("cuda"):
+        return _torch().cuda.is_bf16_supported(including_emulation=False)
+    return _torch().cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[Any]:
-    """For training: matrix products in bfloat16, where the device has instructions for them."""
-    import torch
-
-    kind = torch.device(device).type
-    return (
-        torch.autocast(kind, torch.bfloat16) if wanted and has_bfloat16(device) else nullcontext()
-    )
+    """Matrix products in bfloat16, where the device has instructions for them."""
+    if not (wanted and has_bfloat16(device)):
+        return nullcontext()
+    return _torch().autocast(device.partition(":")[0], _torch().bfloat16)
 
 
 def resolve_device(name: str) -> str:
     """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that works."""
     if name == "cpu":
         return name
-    import torch
-
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = [f"cuda:{index}" for index in range(_torch().cuda.device_count())]
     if present and (fault := _cuda_fault()):
         if name != "auto":
             raise SyncapError(
@@ -66,12 +57,17 @@ def resolve_device(name: str) -> str:
 @cache
 def _cuda_fault() -> str:
     """Why CUDA does not start, or nothing. Kept, since torch gives the cause only once."""
-    import torch
-
     with warnings.catch_warnings(record=True, action="always") as said:
-        if torch.cuda.is_available():
+        if _torch().cuda.is_available():
             return ""
     return str(said[0].message) if said else "CUDA does not start."
+
+
+def _torch() -> Any:
+    """Imported on first use: planning, and ONNX Runtime's stages, ask only for the cores."""
+    import torch
+
+    return torch
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A fine-tuned TSN and its folder."""
+"""A fine-tuned TSN: its folder, and the motion streams that it gives."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -12,7 +12,8 @@ from syncap.compute import resolve_device
 from syncap.models.tsn import Normalisation, Reading, consensus, two_streams
 from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
 from syncap.motion.views import View, centre_view, stacked, view_batches
-from syncap.storage.features import Arrays
+from syncap.progress import progress
+from syncap.storage.features import Arrays, FeatureWriter
 from syncap.storage.tensors import read_tensors, write_tensors
 
 WEIGHTS = "weights.safetensors"
@@ -81,3 +82,17 @@ def streams_of(readings: dict[str, Reading]) -> Arrays:
     motion = torch.cat([reading.features for reading in readings.values()], dim=1)
     actions = consensus({name: reading.logits for name, reading in readings.items()}).softmax(0)
     return {"motion": (motion.numpy(), len(motion)), "actions": (actions[None].numpy(), 1)}
+
+
+def extract_motion(tsn: Path, flow: Path, device: str, out: Path) -> None:
+    """Write motion.h5 and actions.h5. `tsn` is the tsn/ folder that `train_motion` wrote."""
+    model, snippets = Tsn.load(tsn, device), SnippetFolder(flow)
+    clip_ids = snippets.clip_ids()
+    with (
+        FeatureWriter(out / "motion.h5") as motion,
+        FeatureWriter(out / "actions.h5", classes=model.classes) as actions,
+    ):
+        readings = progress(model.read(snippets, clip_ids), "Motion", "clips", len(clip_ids))
+        for clip_id, streams in zip(clip_ids, map(streams_of, readings), strict=True):
+            motion.add(clip_id, *streams["motion"])
+            actions.add(clip_id, *streams["actions"])

@@ -8,8 +8,8 @@ import numpy as np
 from syncap.video.sampling import evenly
 
 STRIDE = 32
-MARGIN_COLOUR = (124, 116, 104)
-"""ImageNet's mean, which the detectors normalise to zero."""
+MARGIN_COLOUR = (124, 116, 104, 0)
+"""ImageNet's mean, which the detectors normalise to zero, and the mask's value."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class CanvasSampler:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return STRIDE * round(self.size / STRIDE), STRIDE * round(self.size * 4 / 3 / STRIDE), 3
+        return STRIDE * round(self.size / STRIDE), STRIDE * round(self.size * 4 / 3 / STRIDE), 4
 
     def pick(self, n: int) -> list[int]:
         return evenly(n, self.count)
@@ -32,9 +32,9 @@ class CanvasSampler:
         method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         return cv2.resize(image, (width, height), interpolation=method)
 
-    def finish(self, images: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """The canvases (frames, *shape), and the share (x, y) of each that its frame fills."""
+    def finish(self, images: list[np.ndarray]) -> np.ndarray:
+        """The canvases (frames, *shape). The last channel is 1 in the frame and 0 beside it."""
         canvases = np.full((len(images), *self.shape), MARGIN_COLOUR, np.uint8)
         for canvas, image in zip(canvases, images, strict=True):
-            canvas[: image.shape[0], : image.shape[1]] = image
-        return canvases, np.array([image.shape[1::-1] for image in images]) / self.shape[1::-1]
+            canvas[: image.shape[0], : image.shape[1]] = np.insert(image, 3, 1, axis=2)
+        return canvases

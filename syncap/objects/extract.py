@@ -35,26 +35,16 @@ class ObjectExtractor:
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
         timeout, decoders = self.settings.timeout, max(1, thread_count() // 2)
         frames = decode_clips(clips, self.sampler, timeout=timeout, workers=decoders)
-        filled: dict[Clip, np.ndarray] = {}
-
-        def canvases() -> Iterator[tuple[Clip, np.ndarray | Reject]]:
-            for clip, decoded in frames:
-                if isinstance(decoded, Reject):
-                    yield clip, decoded
-                else:
-                    filled[clip] = decoded[1]
-                    yield clip, decoded[0]
-
         with closing(frames):
-            for clip, found in through_network(self.detector, canvases()):
+            for clip, found in through_network(self.detector, frames):
                 if isinstance(found, Reject):
                     yield clip, found
                 else:
-                    yield clip, object_streams(found[0], filled[clip], self.settings)
+                    yield clip, object_streams(found[0], self.settings)
 
 
-def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettings) -> Arrays:
-    """A clip's streams from a detector's regions, and the share (frames, 2) of the canvas in use.
+def object_streams(found: np.ndarray, settings: ObjectSettings) -> Arrays:
+    """A clip's streams from a detector's regions.
 
     `objects` (1, 80) is O: each class's best probability in any frame. `regions` (frames, width)
     is the mean feature of each frame's regions, or the whole frame's where none is kept; its
@@ -67,8 +57,7 @@ def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettin
         ranked = np.argsort(-scores, kind="stable")[: settings.regions]
         kept = ranked[scores[ranked] > settings.threshold]
         regions.append(features[frame, kept].mean(0) if len(kept) else features[frame, -1])
-        inside = (corners[frame, kept] / np.tile(filled[frame], 2)).clip(0, 1)
-        labels = probabilities[frame, kept].argmax(1)
+        labels, inside = probabilities[frame, kept].argmax(1), corners[frame, kept]
         boxes.append(np.column_stack([np.full(len(kept), frame), labels, scores[kept], inside]))
     return {
         "objects": (probabilities.max((0, 1))[None], 1),
@@ -80,5 +69,6 @@ def object_streams(found: np.ndarray, filled: np.ndarray, settings: ObjectSettin
 @cache
 def object_extractor(settings: ObjectSettings, device: str) -> ObjectExtractor:
     sampler = CanvasSampler(settings.frames, settings.size)
-    detector = DETECTORS[settings.detector](settings.parts()[0].fetch(), sampler.shape, device)
+    weights = settings.parts()[0].fetch()
+    detector = DETECTORS[settings.detector](weights, sampler.shape, settings.mask_padding, device)
     return ObjectExtractor(settings, sampler, detector)

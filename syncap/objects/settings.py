@@ -9,6 +9,7 @@ from syncap.pretrained import Part, derived_folder
 from syncap.setting import setting
 
 DETR = "facebook/detr-resnet-50"
+RCNN_URL = "https://download.pytorch.org/models/fasterrcnn_resnet50_fpn_coco-258fb6c6.pth"
 
 
 @dataclass(frozen=True)
@@ -27,15 +28,13 @@ class FasterRcnnWeights:
             return path
         if not (path := derived_folder() / "fasterrcnn_resnet50_fpn_coco.pth").is_file():
             from torch.hub import download_url_to_file
-            from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
 
-            url = FasterRCNN_ResNet50_FPN_Weights.COCO_V1.url
             try:  # torchvision ends a file's name with the start of its SHA-256.
-                download_url_to_file(url, str(path), Path(url).stem.rpartition("-")[2])
+                download_url_to_file(RCNN_URL, str(path), Path(RCNN_URL).stem.rpartition("-")[2])
             except (OSError, RuntimeError) as error:
                 raise SyncapError(
-                    f"Can't download {url}: {error}\nSet [objects] model to a copy of that file, "
-                    "or [objects] detector to detr."
+                    f"Can't download {RCNN_URL}: {error}\nSet [objects] model to a copy of that "
+                    "file, or [objects] detector to detr."
                 ) from error
         return path
 
@@ -58,6 +57,9 @@ class ObjectSettings:
     )
     threshold: float = setting(0.5, "The least score of a region that is kept.", low=0, high=1)
     regions: int = setting(10, "The most regions kept in a frame.", low=1, high=100)
+    mask_padding: bool = setting(
+        True, "Hide the canvas's padding from the detector. Without it, boxes are less exact."
+    )
     timeout: float = setting(
         60.0, "As `[frames] timeout`, for this stage.", low=0.1, high=86_400, affects="nothing"
     )

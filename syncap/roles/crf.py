@@ -13,13 +13,12 @@ from torch import Tensor
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
 from syncap.models.crf import TripleCrf
-from syncap.roles.evidence import Evidence, gather, unlearn_motions
+from syncap.roles.evidence import Evidence, gather, match_validation_noise, quality
 from syncap.roles.heads import Triple
 from syncap.roles.mine import ROLES, role_labels
-from syncap.roles.quality import quality
 from syncap.roles.settings import RoleSettings
 from syncap.storage.digests import stable_number
-from syncap.storage.features import Arrays, FeatureWriter
+from syncap.storage.features import Arrays, FeatureFile, FeatureWriter
 from syncap.storage.provenance import STAMP_KEY, read_json, stamp
 from syncap.storage.tables import read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors
@@ -80,7 +79,7 @@ def train_crf(
     """
     captions = read_table(roles / ROLES).to_pylist()
     labels = [[None, *names] for names in role_labels(captions, settings).values()]
-    evidence, swapped = unlearn_motions(gather(captions, streams, clips))
+    evidence, swapped = match_validation_noise(gather(captions, streams, clips))
     training = evidence.rows("train")
     if len(training) < 2:
         raise SyncapError(
@@ -131,3 +130,13 @@ def _write_triples(
     table = {name: pa.array(values, pa.string()) for name, values in (columns | roles).items()}
     write_table(pa.table(table), out / "triples.parquet")
     return named
+
+
+def predict_triples(crf: Path, streams: Mapping[str, Path], out: Path) -> None:
+    """Write triples.h5 for a dataset that the CRF was not fitted on."""
+    model = Crf.load(crf)
+    files = {name: FeatureFile(path) for name, path in streams.items()}
+    with FeatureWriter(out / "triples.h5") as writer:
+        for clip_id in sorted(set.intersection(*(set(file.keys()) for file in files.values()))):
+            arrays = {name: file.read(clip_id) for name, file in files.items()}
+            writer.add(clip_id, *model.predict(arrays)["triples"])

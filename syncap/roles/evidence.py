@@ -1,9 +1,11 @@
-"""What the CRF learns from: each clip's motions and objects, and its captions' triples."""
+"""What the CRF learns from, and how often its triples agree with the captions."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +61,7 @@ def gather(captions: list[dict[str, str]], streams: Mapping[str, Path], clips: P
     )
 
 
-def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
+def match_validation_noise(evidence: Evidence) -> tuple[Evidence, float]:
     """Make M no better on training clips than on validation clips; also give the share changed.
 
     The motion network has learnt its training clips' verbs, so their M is too good. That share
@@ -89,3 +91,62 @@ def unlearn_motions(evidence: Evidence) -> tuple[Evidence, float]:
     motions = evidence.motions.copy()
     motions[training[:count]] = evidence.motions[donors[:count]]
     return replace(evidence, motions=motions), count / len(training)
+
+
+def quality(evidence: Evidence, predicted: Sequence[Triple]) -> dict[str, Any]:
+    """Split → method → accuracies from 0 to 1, for `predicted` and two simpler choices.
+
+    A role is right if no word fills it in more of the clip's captions. `triple` is the share of
+    clips with a caption that has all three.
+    """
+    seen = [triple for row in evidence.rows("train") for triple in evidence.triples[row]]
+    commonest = _mode(triple for triple in seen if all(triple)) or _mode(seen)
+    methods = {
+        "crf": predicted,
+        "top": _top_candidates(evidence, commonest),
+        "commonest": [commonest] * len(predicted),
+    }
+    return {
+        split: {name: _accuracy(evidence, rows, guesses) for name, guesses in methods.items()}
+        for split in ("train", "val", "test")
+        if (rows := evidence.rows(split))
+    }
+
+
+def _top_candidates(evidence: Evidence, default: Triple) -> list[Triple]:
+    """The top motion, between the two top objects.
+
+    A detector says "person" where captions say "man", so each class stands for the word that
+    training captions use most when it has that rank.
+    """
+    ranked = np.argsort(-evidence.objects, axis=1, kind="stable")[:, :2].tolist()
+    subjects: dict[int, list[str | None]] = defaultdict(list)
+    objects: dict[int, list[str | None]] = defaultdict(list)
+    for row in evidence.rows("train"):
+        subjects[ranked[row][0]] += [triple.subject for triple in evidence.triples[row]]
+        objects[ranked[row][-1]] += [triple.object for triple in evidence.triples[row]]
+    subject_of = {kind: _mode(words) for kind, words in subjects.items()}
+    object_of = {kind: _mode(words) for kind, words in objects.items()}
+    return [
+        Triple(
+            subject_of.get(top[0]) or default.subject,
+            evidence.top_motion(row),
+            object_of.get(top[-1]) or default.object,
+        )
+        for row, top in enumerate(ranked)
+    ]
+
+
+def _accuracy(evidence: Evidence, rows: list[int], guesses: Sequence[Triple]) -> dict[str, float]:
+    scores = {}
+    for at, role in enumerate(Triple._fields):
+        right = []
+        for row in rows:
+            if said := Counter(triple[at] for triple in evidence.triples[row] if triple[at]):
+                right.append(said[guesses[row][at]] == max(said.values()))
+        scores[role] = fmean(right or [0])
+    return scores | {"triple": fmean(guesses[row] in evidence.triples[row] for row in rows)}
+
+
+def _mode(values: Iterable[Any]) -> Any:
+    return next((value for value, _ in Counter(filter(None, values)).most_common(1)), None)

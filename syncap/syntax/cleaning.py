@@ -53,6 +53,11 @@ def common_nouns(trees: Sequence[Tree]) -> dict[str, str]:
     }
 
 
+def hyphenated_tag(left: str, right: str) -> str:
+    """The tag of a word, from those of its parts on either side of a hyphen."""
+    return left if right == "RP" else right if right.startswith(("NN", "CD", "VB")) else "JJ"
+
+
 def _cleaned(node: Tree) -> list[Tree]:
     """What takes the node's place among its siblings."""
     label = _FUNCTION_TAGS.sub("", node.label)
@@ -92,8 +97,7 @@ def _join_hyphens(nodes: list[Tree]) -> list[Tree]:
     for node in nodes:
         if node is not _HYPHEN and after_hyphen and joined:
             (*before, left), (right, *after) = joined.pop().leaves(), node.leaves()
-            nominal = right.label.startswith(("NN", "CD", "VB"))
-            tag = left.label if right.label == "RP" else right.label if nominal else "JJ"
+            tag = hyphenated_tag(left.label, right.label)
             joined += [*before, Tree(tag, (), f"{left.word}-{right.word}"), *after]
         elif node is not _HYPHEN:
             joined.append(node)

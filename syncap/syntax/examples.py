@@ -9,7 +9,7 @@ import numpy as np
 from syncap.storage.digests import stable_number
 from syncap.syntax.card import Card
 from syncap.syntax.cleaning import common_nouns
-from syncap.syntax.encoder import Encoder, Pieces, padded
+from syncap.syntax.compact import Encoder, Pieces, padded
 from syncap.syntax.trees import Tree
 
 IGNORED = -100

@@ -1,5 +1,6 @@
 """One interface over the parsers."""
 
+import pkgutil
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Protocol
@@ -9,6 +10,11 @@ from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.trees import ROOT, Tree
 
+BACKENDS = {
+    "compact": "syncap.syntax.compact:load_compact",
+    "stanza": "syncap.syntax.stanza_parser:StanzaParser",
+}
+"""Each is imported when it is first used."""
 CHUNK = 4096
 """Sentences parsed at a time, by those who parse many."""
 
@@ -40,13 +46,7 @@ class Parser:
 @lru_cache(maxsize=4)
 def load_parser(settings: SyntaxSettings, device: str = "auto") -> Parser:
     """The parser that `settings` names. Only Stanza uses `device`."""
-    if settings.parser == "stanza":
-        from syncap.syntax.stanza_parser import StanzaParser
-
-        return Parser(StanzaParser(settings.models, device))
-    from syncap.syntax.compiled import load_compact
-
-    return Parser(load_compact(settings.folder(), settings.encoder_part().fetch()))
+    return Parser(pkgutil.resolve_name(BACKENDS[settings.parser])(settings, device))
 
 
 def chunks(sentences: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:

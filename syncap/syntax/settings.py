@@ -65,9 +65,9 @@ class SyntaxSettings:
         if self.parser == "compact":
             return f"compact-{file_digest(self.folder() / WEIGHTS)[:8]}"
         if self.models is None:
-            return f"stanza-{version('stanza')}"
+            return f"stanza-{version('stanza')}-cleaned"
         files = model_files(self.models)
-        return f"stanza-{digest(*map(file_digest, files))[:8]}"
+        return f"stanza-{digest(*map(file_digest, files))[:8]}-cleaned"
 
     def parts(self) -> list[Part | StanzaModels]:
         return [self.encoder_part() if self.parser == "compact" else StanzaModels(self.models)]

@@ -1,6 +1,7 @@
 """Where Stanza's models are. Stanza itself is imported only to download them."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,17 +24,22 @@ class StanzaModels:
             model_files(self.folder)
             return self.folder
         import stanza
-        from stanza.resources.common import DEFAULT_MODEL_DIR
 
+        # An index serves one release of Stanza. Its own default folder is named after that.
+        folder = Path(stanza.resources.common.DEFAULT_MODEL_DIR)
+        if "STANZA_RESOURCES_DIR" in os.environ:
+            folder /= stanza.__resources_version__
         try:
-            stanza.download("en", processors=PROCESSORS, download_json=False, logging_level="ERROR")
+            stanza.download(
+                "en", str(folder), processors=PROCESSORS, download_json=False, logging_level="ERROR"
+            )
         except Exception as error:  # Stanza raises its HTTP libraries' errors too.
             cause = str(error).strip().partition("\n")[0]
             raise SyncapError(
                 f"Can't download Stanza's English models: {cause}\nSet [syntax] models (--models) "
                 "to a folder that holds them, or use the compact parser."
             ) from error
-        return Path(DEFAULT_MODEL_DIR)
+        return folder
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -1,6 +1,8 @@
-"""Stanza's tagger and constituency parser, held to our tokens."""
+"""Stanza's tagger and constituency parser, held to our tokens and labels."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,13 +11,18 @@ import stanza
 
 from syncap.compute import resolve_device
 from syncap.errors import SyncapError
+from syncap.syntax.cleaning import PHRASES, TAGS, clean, hyphenated_tag
+from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.stanza_models import PROCESSORS, StanzaModels, copy_as_zip_checkpoints
 from syncap.syntax.trees import ROOT, Tree
 
+_HYPHEN = re.compile(r"(?<=\w)(-)(?=\w)")
+"""Stanza learnt from treebanks that split words there."""
+
 
 class StanzaParser:
-    def __init__(self, models: Path | None, device: str) -> None:
-        folder, device = StanzaModels(models).fetch(), resolve_device(device)
+    def __init__(self, settings: SyntaxSettings, device: str) -> None:
+        folder, device = StanzaModels(settings.models).fetch(), resolve_device(device)
         with TemporaryDirectory(prefix="syncap-stanza-") as copy:
             copy_as_zip_checkpoints(folder, Path(copy))
             try:
@@ -35,15 +42,29 @@ class StanzaParser:
                 ) from error
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        document = self._pipeline([list(words) for words in sentences])
-        return [
-            Tree(ROOT, _converted(parsed.constituency, iter(words)).children)
-            for parsed, words in zip(document.sentences, sentences, strict=True)
-        ]
+        split = [[part for word in words for part in _HYPHEN.split(word)] for words in sentences]
+        trees = (parsed.constituency for parsed in self._pipeline(split).sentences)
+        return list(map(converted, trees, sentences, strict=True))
 
 
-def _converted(node: Any, words: Iterator[str]) -> Tree:
-    """Stanza's tree over our own words, since Stanza may respell them."""
-    if node.is_preterminal():
-        return Tree(node.label, (), next(words))
-    return Tree(node.label, tuple(_converted(child, words) for child in node.children))
+def converted(tree: Any, words: Sequence[str]) -> Tree:
+    """Stanza's tree of `words`, split at their hyphens, in the compact parser's conventions."""
+    tags, leaves = (node.label for node in tree.yield_preterminals()), list[Tree | None]()
+    for word in words:
+        first, *rest = (next(tags) for _ in _HYPHEN.split(word))
+        tag = reduce(hyphenated_tag, rest[1::2], first)
+        # A word takes the place of its last part, under a spelling that `clean` leaves alone.
+        stand_in = Tree(tag if tag in TAGS else "XX", (), "x-x" if rest else "x")
+        leaves += [*[None] * len(rest), stand_in]
+    pending, spellings = iter(leaves), iter(words)
+
+    def copied(node: Any) -> Tree | None:
+        if node.is_preterminal():
+            return next(pending)
+        label = node.label if node.label in PHRASES else ROOT
+        return Tree(label, tuple(filter(None, map(copied, node.children))))
+
+    def spelt(node: Tree) -> Tree:
+        return Tree(node.label, tuple(map(spelt, node.children)), node.word and next(spellings))
+
+    return spelt(clean(copied(tree) or Tree(ROOT)))

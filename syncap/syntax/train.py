@@ -14,13 +14,11 @@ from syncap.compute import mixed_precision, resolve_device
 from syncap.models.parser import SpanParser
 from syncap.progress import log
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.syntax.accuracy import accuracy
 from syncap.syntax.card import WEIGHTS, Card
-from syncap.syntax.compact import CompactParser
-from syncap.syntax.encoder import Encoder
+from syncap.syntax.compact import CompactParser, Encoder
 from syncap.syntax.examples import Example, collate, epoch_batches, label_sets, make_examples
 from syncap.syntax.settings import ParserTraining
-from syncap.syntax.treebanks import Treebank, load_treebanks
+from syncap.syntax.treebanks import Treebank, accuracy, load_treebanks
 from syncap.training.checkpoint import seed_step
 from syncap.training.loop import Loop, backward
 

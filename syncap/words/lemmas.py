@@ -2,6 +2,8 @@
 
 from functools import lru_cache
 
+import lemminflect
+
 _CLASS_OF_TAG = {"NN": "NOUN", "VB": "VERB", "JJ": "ADJ", "RB": "ADV"}
 _UNINFLECTED_TAGS = frozenset({"NN", "NNP", "JJ", "RB"})
 
@@ -13,8 +15,6 @@ def lemma(word: str, tag: str | None = None) -> str:
     Without a tag, a form in -ing or -ed is read as a verb if it can be one; any other word stays
     if it is itself a dictionary form ("saw", "left") or is not in the lexicon.
     """
-    import lemminflect
-
     if tag is None:
         found = lemminflect.getAllLemmas(word)
         if "VERB" in found and word.endswith(("ing", "ed")):

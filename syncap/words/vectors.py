@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from safetensors import safe_open
+from tokenizers import Tokenizer
 
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
@@ -113,9 +115,6 @@ def _opened(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
 
 def _read_embeddings(part: Part, wanted: set[str]) -> tuple[dict[str, np.ndarray], int]:
     """A word's vector is the mean of its pieces' input embeddings, less the mean of them all."""
-    from safetensors import safe_open
-    from tokenizers import Tokenizer
-
     folder = part.fetch()
     with safe_open(folder / "model.safetensors", "numpy") as weights:
         names = weights.keys()

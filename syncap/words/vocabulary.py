@@ -16,6 +16,7 @@ from syncap.errors import SyncapError
 from syncap.storage.provenance import RESTORE, STAMP_KEY, read_json, stamp
 from syncap.storage.tables import read_split, read_table, write_table
 from syncap.words.settings import WordSettings
+from syncap.words.vectors import load_vectors
 
 SPECIALS = ("<pad>", "<start>", "<end>", "<unknown>")
 """In the order of the ids in `syncap.models.interface`."""
@@ -101,8 +102,6 @@ class Vocabulary:
 
 def build_vocabulary(captions: Path, exemplars: Path, settings: WordSettings, out: Path) -> None:
     """Count the training captions, and each distinct training exemplar once."""
-    from syncap.words.vectors import load_vectors
-
     columns = ["text", "tokens", "pos", "syntax_tokens"]
     said, drawn = (read_split(path, "train", columns) for path in (captions, exemplars))
     numbered = drawn.select(["text"]).append_column("row", pa.array(range(len(drawn)), pa.int64()))

@@ -12,7 +12,7 @@ from syncap.errors import SyncapError
 from syncap.syntax import train
 from syncap.syntax.card import MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.chart import best_trees
-from syncap.syntax.compiled import load_compact
+from syncap.syntax.compact import load_compact
 from syncap.syntax.parsers import load_parser
 from syncap.training.checkpoint import Checkpoint
 from tests.syntax.factories import WORDS, toy_training, write_encoder
@@ -46,9 +46,8 @@ def test_the_compiled_graph_scores_like_the_network(toy_syntax):
     folders = toy_syntax.folder(), toy_syntax.encoder_part().fetch()
     pieces = np.random.default_rng(0).integers(len(WORDS), size=(2, 40))
     fences = np.stack([np.r_[1:38, 39], np.r_[1, 3:40]])
-    fast, plain = (
-        load(*folders).score(pieces, fences) for load in (load_compact, train.load_eager)
-    )
+    parsers = load_compact(toy_syntax), train.load_eager(*folders)
+    fast, plain = (parser.score(pieces, fences) for parser in parsers)
     for found, expected in zip(fast, plain, strict=True):
         assert np.abs(found - expected).mean() < 0.03 * expected.std()
 

@@ -4,14 +4,15 @@ import json
 import shutil
 
 import pytest
+import stanza
 
 from syncap.errors import SyncapError
 from syncap.storage.legacy_checkpoints import convert_to_zip, is_legacy
 from syncap.syntax.parsers import load_parser
 from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.stanza_models import StanzaModels
+from syncap.syntax.stanza_parser import converted
 from syncap.syntax.trees import read_tree
-
-stanza = pytest.importorskip("stanza")
 
 TREE = "(ROOT (S (NP (DT a) (NN cat)) (VP (VBZ sees) (NP (DT the) (NN dog)))))"
 
@@ -79,6 +80,28 @@ def test_each_sentence_gets_one_tree_over_its_own_words(models):
     assert [tree.words() for tree in trees] == sentences
     assert {read_tree(str(tree)).label for tree in trees} == {"ROOT"}
     assert set(trees[0].tags()) <= {"DT", "NN", "VBZ"}
+
+
+def test_stanzas_trees_get_the_compact_parsers_conventions():
+    from stanza.models.constituency.tree_reader import read_trees
+
+    (tree,) = read_trees(
+        "(ROOT (S (NP (NML (NN city) (NN bus)) (ADJP (RB well) (HYPH -) (VBN known)) (NN driver))"
+        " (VP (VBZ goes) (PP (TO to) (NP (NN check) (HYPH -) (RP in))))))"
+    )
+    assert str(
+        converted(tree, ["city", "bus", "well-known", "driver", "goes", "to", "check-in"])
+    ) == (
+        "(ROOT (S (NP (NN city) (NN bus) (JJ well-known) (NN driver))"
+        " (VP (VBZ goes) (PP (IN to) (NP (NN check-in))))))"
+    )
+
+
+def test_each_release_of_stanza_gets_its_own_index(monkeypatch, tmp_path):
+    monkeypatch.setenv("STANZA_RESOURCES_DIR", str(tmp_path))
+    monkeypatch.setattr("stanza.resources.common.DEFAULT_MODEL_DIR", str(tmp_path))
+    monkeypatch.setattr(stanza, "download", lambda *_, **__: None)
+    assert StanzaModels(None).fetch() == tmp_path / stanza.__resources_version__
 
 
 def test_either_format_gives_the_same_trees_and_the_folder_is_left_as_it_was(models, tmp_path):

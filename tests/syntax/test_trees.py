@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syncap.errors import SyncapError
-from syncap.syntax.accuracy import accuracy
+from syncap.syntax.treebanks import accuracy
 from syncap.syntax.trees import Tree, read_tree, read_trees, syntax_tokens
 
 labels = st.sampled_from(["S", "NP", "PRP$"])
