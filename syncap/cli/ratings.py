@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     score = actions.add_parser("score", help="average the filled sheets into RUN/ratings.json")
     for action in (export, score):
         action.add_argument("folder", type=Path, metavar="RUN", help="such as data/runs/demo")
+        action.add_argument("--overwrite", action="store_true", help="replace earlier files")
     export.add_argument("--systems", nargs="+", default=(), metavar="NAME", help="default: all")
     export.add_argument("--count", type=int, default=200, help="captions a system (default: 200)")
     export.add_argument("--seed", type=int, default=0, help="chooses and shuffles the captions")
@@ -39,12 +40,12 @@ def _export(args: argparse.Namespace) -> None:
     if args.count < 1:
         raise SyncapError(f"--count {args.count}: the least allowed is 1.")
     folder = args.out or args.folder
-    rows = export_sheet(args.folder, args.systems, args.count, args.seed, folder)
+    rows = export_sheet(args.folder, args.systems, args.count, args.seed, folder, args.overwrite)
     print(f"Sheet, with {rows:,} captions: {folder / SHEET}\nKey: {folder / KEY}\n{_INSTRUCTIONS}")
 
 
 def _score(args: argparse.Namespace) -> None:
-    table = score_sheets(args.folder, args.sheets, args.key or args.folder / KEY)
+    table = score_sheets(args.folder, args.sheets, args.key or args.folder / KEY, args.overwrite)
     systems = {
         system: {"scores": scores, "intervals": table["intervals"][system], "notes": table["notes"]}
         for system, scores in table["scores"].items()

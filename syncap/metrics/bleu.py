@@ -1,4 +1,6 @@
-"""BLEU-4 (Papineni et al. 2002), as the COCO evaluation computes it."""
+"""BLEU-1 to 4 (Papineni et al. 2002), as the COCO evaluation computes it."""
+
+from functools import partial
 
 import numpy as np
 
@@ -7,7 +9,9 @@ from syncap.metrics.sentences import ORDERS, Sentences
 
 
 def measure(card: Scorecard) -> None:
-    card.add_corpus("bleu4", bleu_statistics(card.outputs.distinct, card.references))
+    statistics = bleu_statistics(card.outputs.distinct, card.references)
+    for order in range(1, ORDERS + 1):
+        card.add_corpus(f"bleu{order}", statistics)
 
 
 def bleu_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
@@ -22,11 +26,14 @@ def bleu_statistics(outputs: Sentences, references: Sentences) -> np.ndarray:
     return np.column_stack([*matched, *totals, outputs.lengths, _closest(outputs, references)])
 
 
-def bleu(sums: np.ndarray) -> np.ndarray:
-    """BLEU-4 in percent, from summed statistics: (..., 10) → (...)."""
-    precisions = (sums[..., :ORDERS] + 1e-15) / (sums[..., ORDERS : 2 * ORDERS] + 1e-9)
+def bleu(sums: np.ndarray, order: int = ORDERS) -> np.ndarray:
+    """BLEU in percent, from summed statistics: (..., 10) → (...)."""
+    precisions = (sums[..., :order] + 1e-15) / (sums[..., ORDERS : ORDERS + order] + 1e-9)
     shortfall = (sums[..., -1] + 1e-9) / (sums[..., -2] + 1e-15)
-    return 100 * (precisions.prod(axis=-1) ** (1 / ORDERS) * np.exp(np.minimum(1 - shortfall, 0)))
+    return 100 * (precisions.prod(axis=-1) ** (1 / order) * np.exp(np.minimum(1 - shortfall, 0)))
+
+
+bleu1, bleu2, bleu3 = (partial(bleu, order=order) for order in (1, 2, 3))
 
 
 def _closest(outputs: Sentences, references: Sentences) -> np.ndarray:

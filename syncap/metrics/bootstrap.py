@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from syncap.metrics.registry import SIGNIFICANCE
+
 _CELLS_AT_ONCE = 1 << 21
 
 
@@ -54,29 +56,40 @@ class Estimate:
     p_value: float | None
     """Two-sided, for the hypothesis that the score (a paired difference) is 0."""
 
+    @property
+    def sure(self) -> bool:
+        return self.p_value is not None and self.p_value < SIGNIFICANCE
+
 
 def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> dict[str, Estimate]:
-    """Resample the clips with replacement, alike for every statistic."""
+    return {
+        name: summarise(statistics[name].value(), scores, len(statistics[name].per_clip))
+        for name, scores in resample(statistics, resamples, seed).items()
+    }
+
+
+def resample(statistics: Mapping[str, Statistic], count: int, seed: int) -> dict[str, np.ndarray]:
+    """(count,) scores for each statistic, on clips drawn with replacement, alike for all."""
     if not statistics:
         return {}
     columns = np.hstack([statistic.per_clip for statistic in statistics.values()])
     clips, random = len(columns), np.random.default_rng(seed)
     step, blocks = max(_CELLS_AT_ONCE // clips, 1), []
-    for start in range(0, resamples, step):
-        draws = random.integers(clips, size=(min(step, resamples - start), clips))
+    for start in range(0, count, step):
+        draws = random.integers(clips, size=(min(step, count - start), clips))
         blocks.append(np.array([np.bincount(row, minlength=clips) for row in draws]) @ columns)
     edges = np.cumsum([statistic.per_clip.shape[1] for statistic in statistics.values()])
-    sums = np.split(np.vstack(blocks), edges[:-1], axis=1)
-    return {
-        name: _summary(statistic, statistic.formula(resampled))
-        for (name, statistic), resampled in zip(statistics.items(), sums, strict=True)
-    }
+    sums = dict(zip(statistics, np.split(np.vstack(blocks), edges[:-1], axis=1), strict=True))
+    return {name: statistic.formula(sums[name]) for name, statistic in statistics.items()}
 
 
-def _summary(statistic: Statistic, scores: np.ndarray) -> Estimate:
-    value, scores = statistic.value(), scores[np.isfinite(scores)]
-    if len(statistic.per_clip) < 2 or not len(scores):
+def summarise(value: float, scores: np.ndarray, clips: int) -> Estimate:
+    """A score's interval and p-value, from its resampled `scores`."""
+    scores = scores[np.isfinite(scores)]
+    if clips < 2 or not len(scores):
         return Estimate(value, None, None)
     low, high = np.percentile(scores, [2.5, 97.5]).tolist()
     as_far = np.count_nonzero(abs(scores - value) >= abs(value) - 1e-9)
-    return Estimate(value, (low, high), (1 + int(as_far)) / (1 + len(scores)))
+    # The bootstrap is too bold on a handful of clips: this is the chance that they all agree.
+    least = 2.0 ** (1 - clips)
+    return Estimate(value, (low, high), max((1 + int(as_far)) / (1 + len(scores)), least))

@@ -5,8 +5,9 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.scorecard import Scorecard, weights_name
 from syncap.metrics.sentences import Sentences
+from syncap.storage.digests import file_digest
 from syncap.words.lemmas import lemma
 from syncap.words.settings import WordSettings
 from syncap.words.stopwords import STOP_WORDS
@@ -15,9 +16,14 @@ from syncap.words.vectors import load_vectors
 
 def measure(card: Scorecard) -> None:
     sides = [side.distinct for side in (card.outputs, card.control) if side]
-    cos = Cos(card.vectors or WordSettings(), card.references, *sides)
+    words = card.vectors or WordSettings()
+    cos = Cos(words, card.references, *sides)
     card.add_mean("cos", cos.score)
-    card.signature["vectors"] = cos.vectors.name
+    card.signature["vectors"] = (
+        f"{cos.vectors.name}-{file_digest(words.glove)[:8]}"
+        if words.glove
+        else weights_name(words.parts()[0])
+    )
     if cos.known_share < 0.5:
         card.notes.append(
             f"COS says little: {cos.vectors.name} has vectors for only {cos.known_share:.0%} of "

@@ -6,7 +6,7 @@ import numpy as np
 
 from syncap.metrics.bootstrap import Statistic
 from syncap.metrics.cider import Cider, unit_weights
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.scorecard import Scorecard, texts_digest
 from syncap.metrics.sentences import Ngrams, Outputs, Sentences, tokenized
 
 MOST_OUTPUTS = 100
@@ -24,11 +24,13 @@ def measure(card: Scorecard) -> None:
     if len(kept) < len(outputs.clip):
         outputs = Outputs([outputs.words[row] for row in kept], outputs.clip[kept])
         card.notes.append(f"Diversity is of each clip's first {MOST_OUTPUTS} outputs.")
-    documents = Sentences.grouped(map(tokenized, card.training))
+    documents = list(map(tokenized, card.training))
     written, cider = (outputs.distinct, outputs.repeats), Cider(documents or card.references)
     card.statistics["lsa"] = Statistic.mean(lsa(*written))
     card.statistics["self_cider"] = Statistic.mean(self_cider(*written, cider))
-    card.signature["self_cider_df"] = "train" if documents else "references"
+    card.signature["self_cider_df"] = (
+        f"train-{texts_digest(documents)}" if documents else "references"
+    )
 
 
 def lsa(outputs: Sentences, repeats: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from syncap.errors import SyncapError
+from syncap.metrics.comparison import write_statistics
 from syncap.metrics.registry import JUDGES
 from syncap.metrics.scorecard import Scorecard, TreePairs
 from syncap.metrics.sentences import tokenized
@@ -32,14 +33,15 @@ def evaluate(
     second_outputs: Path | None = None,
     second_exemplars: Path | None = None,
     pictures: Path | None = None,
+    notes: Sequence[str] = (),
     device: str,
     out: Path,
 ) -> None:
-    """Write scores.json, and rows.parquet with a row for each output, in the outputs' order.
+    """Write scores.json, each clip's statistics, and rows.parquet with a row for each output.
 
     `outputs` and `exemplars` are parsed tables, and the `second_` ones are the same under another
     parser. `test_clips` is how many clips were annotated, before any were lost. `pictures` is
-    the folder of the EmbedTestClips stage, if the run has one.
+    the folder of the EmbedTestClips stage, if the run has one. `notes` are about the system.
     """
     references = clip_captions(captions)
     table = read_table(outputs, ["clip_id", "exemplar", "caption", "shuffled", "pos"])
@@ -72,6 +74,8 @@ def evaluate(
         pictures=stored_pictures(pictures),
         device=device,
     ).measure()
+    card.notes += notes
+    write_statistics(card, out)
     _write_scores(card, out / "scores.json", signature, test_clips, seen_clips)
 
     columns = {name: table[name] for name in ("clip_id", "exemplar", "caption")}
@@ -87,12 +91,13 @@ def evaluate_people(
     signature: Mapping[str, str],
     test_clips: int,
     pictures: Path | None = None,
+    split: str = "test",
     device: str,
     out: Path,
 ) -> None:
     """Write people.json: what the judges make of the test clips' own captions."""
-    if not (references := clip_captions(captions, "test")):
-        raise SyncapError("No test clip has a caption to score. See the run's rejects.parquet.")
+    if not (references := clip_captions(captions, split)):
+        raise SyncapError(f"No {split} clip has a caption to score. See the run's rejects.parquet.")
     inputs = {"pictures": stored_pictures(pictures), "device": device}
     card = Scorecard.of_people(references, settings, **inputs).measure(JUDGES)
     _write_scores(card, out / "people.json", signature, test_clips)

@@ -6,7 +6,6 @@ stutter and is likely enough by PenLP (Lau, Armendariz, Lappin, Purver and Shu, 
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
 from syncap.metrics.bootstrap import ratio
 from syncap.metrics.judges import load_judge
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.scorecard import Scorecard, weights_name
 from syncap.pretrained import Part
 from syncap.progress import progress
 from syncap.storage.digests import file_digest, stable_number
@@ -45,7 +44,7 @@ def measure(card: Scorecard) -> None:
     scores, verdicts = np.full((2, len(lots)), np.nan)
     scores[sample] = ratio(surprisals)
     card.add_pooled("log_ppl", scores)
-    card.signature["fluency"] = f"{Path(part.name).name},n={len(sample)}"
+    card.signature["fluency"] = f"{weights_name(part)},n={len(sample)}"
     if lost := np.isnan(scores[sample]).sum():
         card.notes.append(
             f"log PPL leaves out {lost} of {len(sample)} sampled outputs, which are empty or "

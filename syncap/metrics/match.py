@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from itertools import batched
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from transformers import SiglipTextModel, SiglipVisionModel
 from syncap.compute import mixed_precision, resolve_device, thread_count
 from syncap.errors import SyncapError
 from syncap.metrics.judges import load_judge
-from syncap.metrics.scorecard import Scorecard
+from syncap.metrics.scorecard import Scorecard, weights_name
 from syncap.metrics.sentences import Sentences
 from syncap.metrics.settings import MatchJudge
 from syncap.progress import progress
@@ -38,7 +37,7 @@ def measure(card: Scorecard) -> None:
     if pictures.keys() & card.clip_ids:
         match = Match(judge, pictures, card.device)
         card.add_mean("match", lambda outputs: match.score(outputs, card.clip_ids))
-        card.signature["match"] = f"{Path(judge.model).name}x{judge.frames}"
+        card.signature["match"] = f"{weights_name(judge.part())}x{judge.frames}"
 
 
 class PictureEmbedder:

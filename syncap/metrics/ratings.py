@@ -29,7 +29,9 @@ _Draw = tuple[str, str, int]
 _GRADES = (0.0, 0.5, 1.0)
 
 
-def export_sheet(run: Path, systems: Sequence[str], count: int, seed: int, folder: Path) -> int:
+def export_sheet(
+    run: Path, systems: Sequence[str], count: int, seed: int, folder: Path, overwrite: bool
+) -> int:
     """Write the sheet and its key into `folder`, and return the number of rows to rate.
 
     Every system gives its captions for the same `count` draws. Where several wrote the same
@@ -53,16 +55,18 @@ def export_sheet(run: Path, systems: Sequence[str], count: int, seed: int, folde
     items = dict(sorted(items.items()))
 
     sheet = _sheet(items, run).encode("utf-8-sig")
-    if (folder / SHEET).exists() and (folder / SHEET).read_bytes() != sheet:
+    if not overwrite and (folder / SHEET).exists() and (folder / SHEET).read_bytes() != sheet:
         raise SyncapError(
             f"{folder / SHEET} exists with other content, and may hold ratings. Move it and "
-            f"{KEY} away, or choose another folder with --out."
+            f"{KEY} away, choose another folder with --out, or add --overwrite."
         )
-    earlier = read_json(folder / KEY) if (folder / KEY).exists() else {"items": items}
+    earlier = (
+        read_json(folder / KEY) if not overwrite and (folder / KEY).exists() else {"items": items}
+    )
     if not isinstance(earlier, dict) or earlier.get("items") != items:
         raise SyncapError(
             f"{folder / KEY} is the key of another sheet, whose ratings can't be scored without "
-            "it. Move it away, or choose another folder with --out."
+            "it. Move it away, choose another folder with --out, or add --overwrite."
         )
     outputs = {system: file_digest(path) for system, path in files.items()}
     key = json.dumps({"items": items, "outputs": outputs, STAMP_KEY: stamp()}, indent=1).encode()
@@ -119,7 +123,7 @@ def as_text(cell: Any) -> Any:
     return f"'{cell}" if is_formula else cell
 
 
-def score_sheets(run: Path, sheets: Sequence[Path], key: Path) -> dict[str, Any]:
+def score_sheets(run: Path, sheets: Sequence[Path], key: Path, overwrite: bool) -> dict[str, Any]:
     """Each system's mean ratings, with intervals over clips. They are saved in the run too."""
     if not (run / "outputs").is_dir():
         raise SyncapError(f"{run} is not a run with outputs. Name the run that was exported.")
@@ -152,8 +156,11 @@ def score_sheets(run: Path, sheets: Sequence[Path], key: Path) -> dict[str, Any]
         if not current.is_file() or file_digest(current) != outputs[system]:
             notes.append(f"The outputs of {system} have changed since they were rated.")
     table |= {"raters": len(sheets), "notes": notes, "outputs": outputs, STAMP_KEY: stamp()}
-    with atomic(run / RATINGS) as draft:
-        draft.write_text(json.dumps(table, indent=1))
+    path, text = run / RATINGS, json.dumps(table, indent=1)
+    if not overwrite and path.exists() and path.read_bytes() != text.encode():
+        raise SyncapError(f"{path} holds other ratings. Move it away, or add --overwrite.")
+    with atomic(path) as draft:
+        draft.write_text(text)
     return table
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ from syncap.metrics.bootstrap import Statistic, estimate, gain, ratio
 from syncap.metrics.registry import METRICS
 from syncap.metrics.sentences import Outputs, Sentences, tokenized
 from syncap.metrics.settings import MetricSettings
-from syncap.storage.digests import stable_number
+from syncap.pretrained import Part
+from syncap.storage.digests import digest, file_digest, stable_number
 from syncap.words.settings import WordSettings
 
 Texts = Mapping[str, Sequence[str]]
@@ -49,16 +51,18 @@ class Scorecard:
         clip = np.array([numbers[clip_id] for clip_id in self.clips])
         self.outputs = Outputs(tokenized(self.captions), clip)
         self.control = Outputs(tokenized(self.shuffled), clip) if self.shuffled else None
-        self.references = Sentences.grouped(
-            tokenized(self.reference_texts[key]) for key in self.clip_ids
-        )
+        references = [tokenized(self.reference_texts[key]) for key in self.clip_ids]
+        self.references = Sentences.grouped(references)
         self.fluency_sample = self.settings.fluency_sample
         self.wants_meteor = self.settings.meteor != "no"
         self.statistics: dict[str, Statistic] = {}
         self.rows: dict[str, np.ndarray] = {}
         """Each output's own score by metric; NaN where it was not measured."""
-        self.signature: dict[str, str] = {}
+        self.signature = {"references": texts_digest(references)}
         self.notes: list[str] = []
+        if self.exemplars:
+            draws = zip(self.clips, tokenized(self.exemplars), strict=True)
+            self.signature["exemplars"] = texts_digest([[(key, *words) for key, words in draws]])
         if empty := self.outputs.words.count(()):
             self.notes.append(f"{empty} of {len(clip)} outputs hold no word.")
         if self.pictures is not None and (lost := len(numbers.keys() - self.pictures.keys())):
@@ -161,3 +165,15 @@ def statistic(name: str, per_clip: np.ndarray) -> Statistic:
     if (metric := METRICS[name]).formula:
         return Statistic(per_clip, metric.function(metric.formula))
     return Statistic(per_clip, gain if name.endswith("_gain") else ratio)
+
+
+def texts_digest(clips: Iterable[Iterable[Sequence[str]]]) -> str:
+    """For a signature: it changes with any clip's sentences, but not with their order."""
+    return digest(sorted(sorted(map(" ".join, sentences)) for sentences in clips))[:8]
+
+
+def weights_name(part: Part) -> str:
+    """For a signature: a pinned model's name, and any other's with a digest of its weights."""
+    if part.revision and not Path(part.name).is_dir():
+        return Path(part.name).name
+    return f"{Path(part.name).name}-{file_digest(part.fetch() / 'model.safetensors')[:8]}"

@@ -36,6 +36,8 @@ class Scoring:
     device: str
     videos: Sequence[Path] = ()
     """Folders or files. With them, any outputs get `match`."""
+    pictures: Pictures = None
+    """Those that a run has made already, which serve if there are no `videos`."""
 
     def score(self, results: Results, against: Results | None = None) -> dict[str, dict[str, Any]]:
         """What a run's scores.json would hold, under the key `results`.
@@ -69,7 +71,7 @@ class Scoring:
 
     def _pictures(self, clip_ids: Collection[str]) -> Pictures:
         if not (self.videos and self.metrics.match_frames):
-            return None
+            return self.pictures
         from syncap.metrics.match import embedded_pictures  # It imports torch.
 
         clips = self.references.footage(clip_ids, self.videos)

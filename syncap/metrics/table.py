@@ -1,7 +1,8 @@
-"""Scores as a table for the terminal."""
+"""Scores as tables show them: over several seeds, and in the terminal."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
 from typing import Any
 
 from rich import box
@@ -9,9 +10,26 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from syncap.metrics.registry import ASPECTS, JUDGES, METRICS
+from syncap.metrics.registry import ASPECTS, JUDGES, METRICS, SIGNIFICANCE
 
 _SHOWN = ChainMap(ASPECTS, METRICS)
+DEVIATIONS = "After ±: the standard deviation over the training seeds, whose mean is shown."
+
+
+def over_seeds(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """One result from each seed's scores.json. Of several, it has `deviations` for intervals."""
+    first, *others = results
+    if not others:
+        return first
+    shared = [name for name in first["scores"] if all(name in one["scores"] for one in others)]
+    values = {name: [one["scores"][name] for one in results] for name in shared}
+    return first | {
+        "scores": {name: fmean(values[name]) for name in shared},
+        "deviations": {name: stdev(values[name]) for name in shared},
+        "intervals": {},
+        "signature": f"{first['signature']}|seeds:{len(results)}",
+        "notes": list(dict.fromkeys(note for one in results for note in one["notes"])),
+    }
 
 
 def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
@@ -19,10 +37,12 @@ def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
     lines = [Text("In brackets: the 95% bootstrap interval.", "dim")]
     lines = lines if any(result.get("intervals") for result in systems.values()) else []
     lines += [
-        Text(meaning, "dim")
-        for name, meaning in JUDGES.items()
+        Text(METRICS[name].about, "dim")
+        for name in JUDGES
         if any(name in result["scores"] for result in systems.values())
     ]
+    if any("deviations" in result for result in systems.values()):
+        lines.insert(0, Text(DEVIATIONS, "dim"))
     remarks = defaultdict(list)
     for system, result in systems.items():
         for remark in filter(None, [*result.get("notes", ()), result.get("signature")]):
@@ -63,8 +83,10 @@ def _cell(name: str, result: Mapping[str, Any]) -> Text:
         return Text("–", "dim")
     form = f"z.{_SHOWN[name].digits}f"
     cell = Text(f"{result['scores'][name]:{form}}".rjust(6))
+    if (deviation := result.get("deviations", {}).get(name)) is not None:
+        cell.append(f" ± {deviation:{form}}", "dim")
     if interval := result.get("intervals", {}).get(name):
         cell.append(f" [{interval[0]:{form}}, {interval[1]:{form}}]", "dim")
     if (p_value := result.get("p_values", {}).get(name)) is not None:
-        cell.append(f" p={p_value:.3f}", "bold" if p_value < 0.05 else "dim")
+        cell.append(f" p={p_value:.3f}", "bold" if p_value < SIGNIFICANCE else "dim")
     return cell

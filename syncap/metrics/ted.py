@@ -27,6 +27,7 @@ def measure(card: Scorecard) -> None:
         distances[list(pairs)] = tree_distances(ours, theirs, strict=name == "ted_strict")
         card.add_pooled(name, distances)
         if (lost := len(trees) - len(pairs)) and name != "ted_strict":
+            card.signature[f"{name}_pairs"] = str(len(pairs))
             card.notes.append(
                 f"{METRICS[name].label} leaves out {lost} of {len(trees)} pairs, whose output or "
                 "exemplar has no parse: it is over-long, or the exemplar holds no word."

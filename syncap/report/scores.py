@@ -65,7 +65,7 @@ def score_tables(systems: Sequence[Scored], people: Result | None) -> list[Table
         "judges",
         "Is it true of the clip, and does it make sense?",
         (*JUDGES, "match_shuffled"),
-        *(JUDGES[key] for key in judged),
+        *(METRICS[key].about for key in judged),
         *([_SHUFFLED] if "match" in judged else []),
         *([_MARK] if people else []),
     )

@@ -119,3 +119,12 @@ def test_the_key_of_a_sheet_that_was_sent_away_is_kept(run, capsys):
     (run / "ratings-sheet.csv").unlink()
     assert main(["ratings", "export", str(run), "--seed", "1"]) == 1
     assert "the key of another sheet" in capsys.readouterr().err
+    assert len(exported(run, "--seed", "1", "--overwrite")) == 15
+
+
+def test_earlier_ratings_are_replaced_only_with_overwrite(run, capsys):
+    first, second = ([row | {"syntax": grade} for row in exported(run)] for grade in (0, 1))
+    assert [scored(run, rows) for rows in (first, first, second)] == [0, 0, 1]
+    assert "--overwrite" in capsys.readouterr().err
+    assert main(["ratings", "score", str(run), str(run / "rater0.csv"), "--overwrite"]) == 0
+    assert json.loads((run / "ratings.json").read_text())["scores"]["beta"] == {"syntax": 1}

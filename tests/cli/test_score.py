@@ -78,6 +78,31 @@ def test_faults_are_named(score, content, message):
     assert message in score(content)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--parser stanza",
+        "--second-parser",
+        "--match-frames 2",
+        "--videos . --match-frames 0",
+        "--fluency-model mine --fluency-sample 0",
+        "--word-model mine --glove glove.txt",
+    ],
+)
+def test_an_option_with_no_effect_is_refused(score, options):
+    assert f"{options.split()[0]} has no effect" in score(TABLE, *options.split())
+
+
+def test_naming_word_vectors_asks_for_cos(score, tmp_path):
+    glove = str(write_glove(tmp_path / "glove.txt"))
+    assert "cos" in score(TABLE, "--glove", glove, "--fluency-sample", "0")
+
+
+def test_a_signature_tells_other_references(score, tmp_path):
+    write_coco_references(tmp_path / "other.json", REFERENCES | {"two": ["a dog", "a pup", "it"]})
+    assert score(TABLE)["signature"] != score(TABLE, references="other.json")["signature"]
+
+
 def test_missing_clips_and_a_single_clip_are_explained(score):
     found = score("clip_id,caption\ntwo,a dog runs in the park\n")
     assert (found["cider"], found["intervals"]) == (0, {})
@@ -108,7 +133,8 @@ def test_two_files_get_a_paired_test(score, tmp_path, capsys):
     (tmp_path / "other.csv").write_text("id,caption\nthree,zebra\ntwo,zebra\none,zebra\n")
     found = score(TABLE, "--against", "other.csv")
     assert found["difference"]["cider"] == pytest.approx(found["cider"] - found["against"]["cider"])
-    assert found["difference"]["p_values"]["rouge_l"] < 0.05
+    assert found["difference"]["intervals"]["rouge_l"][0] > 0
+    assert found["difference"]["p_values"]["rouge_l"] == 0.25, "three clips can show no more"
     assert set(score(TABLE, "--against", "results.csv")["difference"]["p_values"].values()) == {1}
     assert "lacks 'three'" in score(TABLE.replace("three,a cat", ""), "--against", "other.csv")
 

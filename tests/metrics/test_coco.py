@@ -31,8 +31,9 @@ def test_scores_equal_those_of_pycocoevalcap(clips):
         {clip: [" ".join(words) for words in group] for clip, (_, group) in enumerate(clips)},
         {clip: [" ".join(output)] for clip, (output, _) in enumerate(clips)},
     ]
-    assert bleu(bleu_statistics(outputs, references).sum(0)) == pytest.approx(
-        100 * Bleu().compute_score(*theirs, verbose=0)[0][3]
+    sums = bleu_statistics(outputs, references).sum(0)
+    assert [bleu(sums, order) / 100 for order in (1, 2, 3, 4)] == pytest.approx(
+        Bleu().compute_score(*theirs, verbose=0)[0]
     )
     assert rouge_l(outputs, references) == pytest.approx(Rouge().compute_score(*theirs)[1])
     assert Cider(references).score_clips(outputs, references) == pytest.approx(

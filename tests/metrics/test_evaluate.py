@@ -93,9 +93,12 @@ def test_every_metric_has_an_interval_and_a_signature(run, judges):
     assert scores["cos_gain"] == pytest.approx(scores["cos"] - scores["cos_shuffled"])
     assert result["intervals"]["cider_gain"][0] > 0
     assert result["coverage"] == {"clips": 3, "test_clips": 4, "seen_clips": 0, "outputs": 6}
-    for entry in ("parser:flat", "clips:3/4", "vectors:tiny", "fluency:lm,n=4", "df:train"):
+    for entry in ("parser:flat", "clips:3/4", "vectors:tiny", "fluency:lm-", ",n=4|", "df:train"):
         assert entry in result["signature"]
-    assert "|match:eyex4|" in result["signature"] and "|sense:-1000|" in result["signature"]
+    assert (
+        re.search(r"\|match:eye-\w+x4\|", result["signature"])
+        and "|sense:-1000|" in result["signature"]
+    )
     assert rows["clip_id"] == [*GOOD, *GOOD]
     assert sum(rows["ted"]) / 6 == pytest.approx(scores["ted"])
     assert rows["log_ppl"].count(None) == 2
@@ -107,7 +110,7 @@ def test_a_new_metric_is_one_file_and_one_line(run, tmp_path, monkeypatch, capsy
         "def measure(card):\n    card.add_mean('brevity', lambda outputs: outputs.lengths)\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(METRICS, "brevity", Metric("words", "lower", 1, "brevity"))
+    monkeypatch.setitem(METRICS, "brevity", Metric("words", "lower", 1, "Its length.", "brevity"))
     result, rows = run(drawn(GOOD))
     assert rows["brevity"][:3] == [5, 3, 3] and "brevity" in result["intervals"]
 
@@ -115,6 +118,18 @@ def test_a_new_metric_is_one_file_and_one_line(run, tmp_path, monkeypatch, capsy
     files = [str(tmp_path / name) for name in ("mine.csv", "captions.parquet")]
     assert main(["score", *files, "--meteor", "no"]) == 0
     assert re.search("words ↓ +2.5 ", capsys.readouterr().out)
+
+
+def test_a_signature_tells_other_exemplars_and_vectors_but_not_other_outputs(run, tmp_path):
+    def signature(*arguments):
+        return run(drawn(*arguments))[0]["signature"]
+
+    first = signature(GOOD)
+    assert first == signature(dict.fromkeys(GOOD, "a dog"), EXEMPLARS[::-1])
+    assert first != signature(GOOD, EXEMPLARS[:1] * 2)
+    with (tmp_path / "tiny.txt").open("a") as vectors:
+        vectors.write("box" + " 1" * 12 + "\n")
+    assert first != signature(GOOD)
 
 
 def test_capitals_and_punctuation_change_no_score(run, judges):
