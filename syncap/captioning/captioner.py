@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from syncap.captioning.clips import clip_groups, video_files
+from syncap.captioning.clips import clip_groups, is_one_video, video_files
 from syncap.captioning.extraction import BadInput, Streams
 from syncap.captioning.forms import exemplar_texts
 from syncap.captioning.rows import Row
@@ -123,7 +123,7 @@ class Captioner:
         end: Time = None,
     ) -> str | list[str]:
         """Caption a video, or its part between two times. Several exemplars or `n` give a list."""
-        if _is_path(video) and Path(video).expanduser().is_dir():  # type: ignore[arg-type]
+        if isinstance(video, str | os.PathLike) and not is_one_video(video):
             raise SyncapError(f"{video} is a folder. Use caption_all for a folder's videos.")
         (result,) = self.caption_all([video], like, n=n, start=start, end=end)
         if result.error:

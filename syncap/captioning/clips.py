@@ -8,8 +8,9 @@ from pathlib import Path
 from syncap.captioning.rows import Row
 from syncap.captioning.scenes import find_shots
 from syncap.captioning.splitting import Span, Splitting
-from syncap.corpora.videos import list_videos
+from syncap.corpora.videos import frame_files, list_videos
 from syncap.errors import SyncapError
+from syncap.storage.digests import digest
 from syncap.video.clip import Clip
 from syncap.video.container import Unusable
 
@@ -25,6 +26,11 @@ def video_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
             raise SyncapError(f"The folder {typed} holds no video files.")
         files += found.values()
     return files
+
+
+def is_one_video(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a file or a folder of frames, and not a folder of videos."""
+    return video_files([path]) == [Path(path).expanduser()]
 
 
 def clip_groups(
@@ -58,6 +64,9 @@ def quick_digest(path: Path) -> str:
     It tells when a video has been replaced, without reading a whole collection.
     """
     try:
+        if path.is_dir():
+            frames = frame_files(path)
+            return digest(len(frames), quick_digest(frames[len(frames) // 2])) if frames else ""
         if not path.is_file():  # Opening a pipe would never return.
             return ""
         with path.open("rb", buffering=0) as file:

@@ -1,11 +1,13 @@
 """The exemplars to imitate: the user's own, and a bank of forms for those who have none."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from syncap.captioning.spec import ModelSpec
 from syncap.corpora.language import language_notes
 from syncap.errors import SyncapError
 from syncap.progress import log
+from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
 
 BANK = (
@@ -27,6 +29,12 @@ BANK = (
     "As the music plays, a dancer turns.",
 )
 """Each has another tree, and none asks for a number, a plural or a name, which a clip may lack."""
+
+
+def read_exemplars(file: Path) -> list[str]:
+    if not (lines := [*filter(None, map(str.strip, read_text(file).splitlines()))]):
+        raise SyncapError(f"{file} is empty. Write an exemplar on each line.")
+    return lines
 
 
 def exemplar_texts(

@@ -47,10 +47,10 @@ class Sidecars(Output):
     def __init__(self, files: Sequence[Path], overwrite: bool) -> None:
         super().__init__()
         self._overwrite = overwrite
-        self._owners = {file.with_suffix(".txt"): file for file in reversed(files)}
+        self._owners = {_sidecar(file): file for file in reversed(files)}
 
     def has(self, clip: Clip) -> bool:
-        sidecar = clip.path.with_suffix(".txt")
+        sidecar = _sidecar(clip.path)
         written = sidecar.is_file() and sidecar.stat().st_size > 0
         return written and not self._overwrite and self._owners[sidecar] == clip.path
 
@@ -63,7 +63,7 @@ class Sidecars(Output):
         return kept
 
     def _write(self, video: Path, rows: list[Row]) -> str | None:
-        sidecar = video.with_suffix(".txt")
+        sidecar = _sidecar(video)
         owner = self._owners[sidecar]
         if owner != video or sidecar == video:
             return f"{sidecar.name} belongs to {owner.name}. Rename one of them."
@@ -77,6 +77,10 @@ class Sidecars(Output):
         return None
 
 
+def _sidecar(video: Path) -> Path:
+    return Path(f"{video.resolve()}.txt") if video.is_dir() else video.with_suffix(".txt")
+
+
 class OutputFile(Output):
     """A file of rows, with a hidden journal beside it.
 
@@ -87,18 +91,21 @@ class OutputFile(Output):
 
     def __init__(self, path: Path, journal: BinaryIO, options: Mapping[str, Any]) -> None:
         super().__init__()
-        self.rows: list[Row] = []
+        self._rows: list[Row] = []
+        self._done: dict[str, dict[Span, list[Row]]] = {}
         self._path, self._journal = path, journal
         self._options = json.loads(json.dumps(options))
         self._text = TEXT_FORMATS.get(path.suffix.lower())
-        self._done: set[tuple[str, float | None, float | None]] = set()
         self._noted: set[Path] = set()
         """The videos whose parts the journal has."""
         self._begun = False
         self._saved_rows, self._saved_at = 0, -float("inf")
 
     def has(self, clip: Clip) -> bool:
-        return bool(self._done) and (self._key(clip.path), clip.start, clip.end) in self._done
+        return (clip.start, clip.end) in self._done.get(self._key(clip.path), ())
+
+    def rows_of(self, video: Path) -> list[Row]:
+        return [row for rows in self._done.get(self._key(video), {}).values() for row in rows]
 
     def add(self, rows: Sequence[Row]) -> Sequence[Row]:
         good = [row for row in rows if not row.error]
@@ -149,16 +156,16 @@ class OutputFile(Output):
 
     def save(self) -> None:
         """Bring the file up to date with the journal."""
-        if not self._begun or (self._saved_rows == len(self.rows) and self._path.exists()):
+        if not self._begun or (self._saved_rows == len(self._rows) and self._path.exists()):
             return
         if self._text:
-            new = self._text.encode(self.rows[self._saved_rows :], self._saved_rows)
+            new = self._text.encode(self._rows[self._saved_rows :], self._saved_rows)
             with self._path.open("ab") as file:
                 file.write(new if self._saved_rows else new[file.tell() :])
         else:
             with atomic(self._path) as draft, draft.open("wb") as file:
-                pq.write_table(as_table(self.rows), file, compression="zstd")
-        self._saved_rows, self._saved_at = len(self.rows), time.monotonic()
+                pq.write_table(as_table(self._rows), file, compression="zstd")
+        self._saved_rows, self._saved_at = len(self._rows), time.monotonic()
 
     def _begin(self) -> None:
         self._path.write_bytes(b"")
@@ -178,9 +185,10 @@ class OutputFile(Output):
 
     def _remember(self, entries: list[dict[str, Any]]) -> None:
         for entry in entries:
-            rows = [Row(*row) for row in entry["rows"]]
-            self._done |= {(entry["key"], row.start, row.end) for row in rows}
-            self.rows += rows
+            parts = self._done.setdefault(entry["key"], {})
+            for row in map(Row._make, entry["rows"]):
+                parts.setdefault((row.start, row.end), []).append(row)
+                self._rows.append(row)
 
     def _append(self, line: object) -> None:
         self._journal.write(json.dumps(line).encode() + b"\n")

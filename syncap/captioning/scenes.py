@@ -40,6 +40,8 @@ class Shots(NamedTuple):
 
 def find_shots(video: Path, find_cuts: bool) -> Shots:
     """Read through a file. Without `find_cuts`, nothing is decoded. It may raise `Unusable`."""
+    if video.is_dir():
+        raise Unusable("no times", "a folder of frames can't be split or given subtitles")
     search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
     child: Any = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, video, "cuts" if find_cuts else "length"],

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from syncap.captioning.clips import video_files
 from syncap.captioning.collection import Job
-from syncap.captioning.forms import exemplar_texts
+from syncap.captioning.forms import exemplar_texts, read_exemplars
 from syncap.captioning.outputs import Output, Sidecars, open_output
 from syncap.captioning.rows import SUFFIXES, Row, clock_time, is_subtitles
 from syncap.captioning.spec import ModelSpec
@@ -22,7 +22,6 @@ from syncap.captioning.splitting import Splitting
 from syncap.cli.options import add_device
 from syncap.errors import SyncapError, inert
 from syncap.progress import log
-from syncap.storage.text import read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +63,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    likes = [*args.like, *(line for file in args.like_file for line in _lines(file))]
+    likes = [*args.like, *(line for file in args.like_file for line in read_exemplars(file))]
     splitting = _splitting(args)
     if not any(video.expanduser().exists() for video in args.videos):  # Before any download.
         raise SyncapError(f"Can't caption {args.videos[0]}: there is no such file or folder.")
@@ -90,12 +89,6 @@ def run(args: argparse.Namespace) -> int:
     elif stored:
         log.info("Each video has its captions already. To write them anew, add --overwrite.")
     return int(failed)
-
-
-def _lines(file: Path) -> list[str]:
-    if not (lines := [*filter(None, map(str.strip, read_text(file).splitlines()))]):
-        raise SyncapError(f"{file} is empty. Write an exemplar on each line.")
-    return lines
 
 
 def _splitting(args: argparse.Namespace) -> Splitting:
