@@ -37,6 +37,7 @@ STAGES = {
     "Evaluate": "syncap.tasks.evaluate",
     "EvaluatePeople": "syncap.tasks.evaluate",
     "Report": "syncap.tasks.evaluate",
+    "CaptionVideos": "syncap.tasks.caption",
 }
 """Each stage's class and its module, below the stages that it requires."""
 

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
-from syncap.captioning.clips import clip_groups, is_one_video, video_files
 from syncap.captioning.extraction import BadInput, Streams
+from syncap.captioning.files import is_one_video, video_files
 from syncap.captioning.forms import exemplar_texts
 from syncap.captioning.rows import Row
+from syncap.captioning.scenes import find_shots
 from syncap.captioning.spec import ModelSpec
-from syncap.captioning.splitting import Splitting, Time
+from syncap.captioning.splitting import Span, Splitting, Time
 from syncap.errors import SyncapError
 from syncap.storage.features import Arrays
 from syncap.storage.rejects import Reject
@@ -21,6 +22,7 @@ from syncap.syntax.parsers import load_parser
 from syncap.syntax.tokens import tokenize
 from syncap.systems.interface import Exemplar
 from syncap.video.clip import Clip
+from syncap.video.container import Unusable
 from syncap.video.settings import FrameSettings
 
 type Video = str | os.PathLike[str] | np.ndarray | Iterable[Any] | Mapping[str, np.ndarray]
@@ -265,6 +267,31 @@ class Captioner:
             own = [*islice(written, each)] * (len(forms.texts) // each)
             captioned.append(Captioned(row, [*zip(forms.texts, own, strict=True)]))
         return captioned
+
+
+def clip_groups(
+    files: Sequence[Path], splitting: Splitting, known: dict[Path, list[Span]] | None = None
+) -> Iterator[list[Clip] | Row]:
+    """Clips to decode together: all of them, or each split file's, or else that file's error.
+
+    `known` has the parts of the files that have been split, and gains those of the others.
+    """
+    if splitting.split is None:
+        yield [
+            Clip(str(number), file, *span)
+            for number, file in enumerate(files)
+            for span in splitting.spans
+        ]
+        return
+    known = {} if known is None else known
+    for file in files:
+        try:
+            if file not in known:
+                known[file] = splitting.parts(*find_shots(file, splitting.split == "scenes"))
+        except Unusable as fault:
+            yield Row(str(file), error=": ".join(fault.args))
+        else:
+            yield [Clip("", file, *span) for span in known[file]]
 
 
 def _growing[Item](items: Iterable[Item], first: int, most: int) -> Iterator[list[Item]]:

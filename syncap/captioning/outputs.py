@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from syncap.captioning.clips import quick_digest
+from syncap.captioning.files import quick_digest
 from syncap.captioning.rows import SUFFIXES, TEXT_FORMATS, Row, as_table, one_line
 from syncap.captioning.splitting import Span
 from syncap.errors import SyncapError

@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from syncap.captioning.clips import quick_digest
-from syncap.captioning.collection import Job
+from syncap.captioning.files import quick_digest
 from syncap.captioning.outputs import open_output
 from syncap.captioning.rows import SCHEMA, TEXT_FORMATS, Row, as_table
 from syncap.corpora.videos import without_suffix
@@ -20,12 +20,15 @@ from syncap.storage.digests import file_digest
 from syncap.storage.rejects import Reject, read_rejects, write_rejects
 from syncap.storage.tables import read_table, write_table
 
+if TYPE_CHECKING:
+    from syncap.captioning.collection import Runner
+
 CAPTIONS = "captions.parquet"
 _DIGESTS = "digests.json"
 
 
 def caption_shard(
-    job: Job, videos: Mapping[str, Path], older: Sequence[Path], work: Path, out: Path
+    runner: Runner, videos: Mapping[str, Path], older: Sequence[Path], work: Path, out: Path
 ) -> None:
     """Write the rows and the rejects of some videos, by their names.
 
@@ -40,8 +43,8 @@ def caption_shard(
         rows_of |= {name: list(rows) for name, rows in groups if name in same}
     names = {path: name for name, path in videos.items() if name not in rows_of}
     files, rejects = list(names), []
-    with open_output(work / "captions.jsonl", files, job.identity()) as output:
-        for row in job.run(files, output, eager=False):
+    with open_output(work / "captions.jsonl", files, runner.job.identity()) as output:
+        for row in runner.run(files, output, eager=False):
             if row.error:
                 reason, _, detail = row.error.partition(": ")
                 rejects.append(Reject("clip", names[Path(str(row.video))], reason, detail))

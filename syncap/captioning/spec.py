@@ -46,10 +46,6 @@ class ModelSpec:
                     f"A base model and a form weight are for vlm and vlm_tuned, and {found} "
                     f"holds {described.base}. Leave them out."
                 )
-        if recipe.vlm and base_model:
-            if not (copy := Path(base_model).expanduser()).is_dir():
-                raise SyncapError(f"The base model's folder {base_model} does not exist.")
-            recipe = replace(recipe, vlm=replace(recipe.vlm, model=str(copy)))
         if form_weight is not None:
             system = updated(system, {"form_weight": form_weight}, "Captioner or --form-weight:")
         if frames and system.trained and "frames" in system.reads():
@@ -57,7 +53,21 @@ class ModelSpec:
                 count = training_facts(found)["streams"]["frames"][0]
                 frames = replace(recipe.frames or FrameSettings(count=count), model=frames)
             recipe = replace(recipe, frames=frames)
-        return cls(system, found, recipe)
+        spec = cls(system, found, recipe)
+        return spec.with_base_model(base_model) if base_model else spec
+
+    def with_base_model(self, folder: str | Path) -> Self:
+        """The same, with a copy of vlm's base model in place of the download."""
+        if not (copy := Path(folder).expanduser()).is_dir():
+            raise SyncapError(f"The base model's folder {folder} does not exist.")
+        vlm = self.recipe.vlm and replace(self.recipe.vlm, model=str(copy))
+        return replace(self, recipe=replace(self.recipe, vlm=vlm))
+
+    def parts(self) -> list[Any]:
+        """The pretrained parts that it loads."""
+        parser = [self.recipe.syntax] if self.system.reads_trees() else []
+        sections = [*self.recipe.extractors.values(), *parser]
+        return [part for section in sections for part in section.parts()]
 
     def shapes(self) -> dict[str, tuple[int, int]]:
         """The steps and width of each stream, where training has recorded them."""

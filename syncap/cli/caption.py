@@ -12,9 +12,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from syncap.captioning.clips import video_files
-from syncap.captioning.collection import Job
+from syncap.captioning.collection import Runner
+from syncap.captioning.files import video_files
 from syncap.captioning.forms import exemplar_texts, read_exemplars
+from syncap.captioning.job import Job
 from syncap.captioning.outputs import Output, Sidecars, open_output
 from syncap.captioning.rows import SUFFIXES, Row, clock_time, is_subtitles
 from syncap.captioning.spec import ModelSpec
@@ -77,12 +78,12 @@ def run(args: argparse.Namespace) -> int:
     )
     if likes and not spec.system.imitates:
         log.warning("This system does not read exemplars, so --like changes nothing.")
-    job = Job(spec, exemplar_texts(spec, likes or None, args.n), splitting, args.device)
+    job = Job(spec, exemplar_texts(spec, likes or None, args.n), splitting)
     stored = args.output or args.sidecar
     if stored:
         files = [*{os.path.abspath(file): file for file in files}.values()]  # noqa: PTH100
     with _output(args, files, job) as output:
-        written, failed = _report(job.run(files, output), args, splitting)
+        written, failed = _report(Runner(job, args.device).run(files, output), args, splitting)
     if stored and (written or failed):
         place = args.output or "the videos' .txt files"
         log.info("Wrote %s to %s.", f"{written:,} caption{'s' * (written != 1)}", place)

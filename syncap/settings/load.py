@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from syncap.captioning.settings import CaptionSettings
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError, suggest
 from syncap.metrics.settings import MetricSettings
@@ -50,6 +51,7 @@ class Settings:
     words: WordSettings
     train: TrainSettings
     metrics: MetricSettings
+    caption: CaptionSettings
     others: dict[str, Any]
     """The sections of any further extractors."""
     demo: bool

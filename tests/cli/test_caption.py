@@ -5,37 +5,20 @@ import shutil
 from pathlib import Path
 
 import av
-import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from syncap.captioning.folder import package
 from syncap.captioning.outputs import OutputFile, open_output
 from syncap.captioning.rows import TEXT_FORMATS, Row
 from syncap.cli import main
-from syncap.streams.recipe import Recipe
-from syncap.streams.registry import EXTRACTORS
-from syncap.syntax.settings import SyntaxSettings
-from syncap.systems.registry import restore
-from tests.captioning import echo
-from tests.streams.test_registry import COLOURS, ColourSettings
+from tests.captioning.echo import CODE, collection
 from tests.video.factories import write_video
-
-CODE = f"{echo.__file__}:Echo"
-RED, GREEN, BLUE = (np.tile(colour, (32, 32, 1)) for colour in 255 * np.eye(3, dtype=np.uint8))
 
 
 @pytest.fixture
 def caption(tmp_path, monkeypatch, capsys):
-    """The command, with `Echo`, beside a folder of nine videos and a video of three scenes."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(EXTRACTORS, "colours", COLOURS)
-    Path("model").mkdir()
-    recipe = Recipe.of({"colours": ColourSettings()}, SyntaxSettings())
-    package(None, "echo", restore(CODE, {}), recipe, {}, Path("model"))
-    for number in range(9):
-        write_video(tmp_path / "videos" / f"{number}.mp4", [(RED, GREEN, BLUE)[number % 3]] * 3)
-    write_video(tmp_path / "talk.mp4", [RED] * 12 + [GREEN] * 20 + [BLUE] * 10)
+    """The command, with `Echo`."""
+    collection(tmp_path, monkeypatch)
 
     def run(*arguments, status=0):
         assert main(["caption", *arguments, "--model", "model", "--code", CODE]) == status

@@ -1,18 +1,13 @@
-"""From the paths that a user names to the clips to caption."""
+"""The video files that a user names, and telling when one has been replaced."""
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from syncap.captioning.rows import Row
-from syncap.captioning.scenes import find_shots
-from syncap.captioning.splitting import Span, Splitting
 from syncap.corpora.videos import frame_files, list_videos
 from syncap.errors import SyncapError
 from syncap.storage.digests import digest
-from syncap.video.clip import Clip
-from syncap.video.container import Unusable
 
 _SAMPLED_BYTES = 4096
 
@@ -31,31 +26,6 @@ def video_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def is_one_video(path: str | os.PathLike[str]) -> bool:
     """Whether it is a file or a folder of frames, and not a folder of videos."""
     return video_files([path]) == [Path(path).expanduser()]
-
-
-def clip_groups(
-    files: Sequence[Path], splitting: Splitting, known: dict[Path, list[Span]] | None = None
-) -> Iterator[list[Clip] | Row]:
-    """Clips to decode together: all of them, or each split file's, or else that file's error.
-
-    `known` has the parts of the files that have been split, and gains those of the others.
-    """
-    if splitting.split is None:
-        yield [
-            Clip(str(number), file, *span)
-            for number, file in enumerate(files)
-            for span in splitting.spans
-        ]
-        return
-    known = {} if known is None else known
-    for file in files:
-        try:
-            if file not in known:
-                known[file] = splitting.parts(*find_shots(file, splitting.split == "scenes"))
-        except Unusable as fault:
-            yield Row(str(file), error=": ".join(fault.args))
-        else:
-            yield [Clip("", file, *span) for span in known[file]]
 
 
 def quick_digest(path: Path) -> str:
