@@ -27,7 +27,7 @@ class SpanParser(nn.Module):
         self, encoder: Weights, heads: int, tags: int, chains: int, rank: int, dropout: float
     ) -> None:
         super().__init__()
-        self.heads, self.dropout, self._folded = heads, dropout, False
+        self.heads, self.dropout = heads, dropout
         layers, width, _ = encoder["mix_weight"].shape
         trained = {}
         for name, array in encoder.items():
@@ -51,13 +51,6 @@ class SpanParser(nn.Module):
         for name, tensor in trained.items():
             self.register_parameter(name, nn.Parameter(tensor))
 
-    @torch.no_grad()
-    def fold(self) -> None:
-        """Add the adapters into the matrices once and for all, when training is over."""
-        for name in MATRICES:
-            setattr(self, f"{name}_weight", _adapted(self._tensors(), name))
-        self._folded = True
-
     def forward(self, pieces: Tensor, present: Tensor, fences: Tensor) -> tuple[Tensor, Tensor]:
         """Tag logits (batch, words, tags) and span logits (batch, words, words, chains).
 
@@ -65,7 +58,7 @@ class SpanParser(nn.Module):
         position of each word's first piece, then that of the end mark. The logits at [i, j] are
         for the span from word i to word j, inclusive.
         """
-        w = self._tensors()
+        w = dict([*self.named_buffers(), *self.named_parameters()])
         states = self._drop(self._encode(w, pieces, present))
         at = fences[..., None].expand(-1, -1, states.shape[-1])
         before, after = states.gather(1, at - 1), states.gather(1, at)
@@ -89,7 +82,7 @@ class SpanParser(nn.Module):
         padding = torch.where(present, 0.0, -1e4)[:, None, None].to(offsets.dtype)
         linear, norm = {}, {}
         for name in MATRICES:
-            weight = w[f"{name}_weight"] if self._folded else _adapted(w, name)
+            weight = torch.baddbmm(w[f"{name}_weight"], w[f"{name}_up"], w[f"{name}_down"])
             linear[name] = list(zip(weight, w[f"{name}_bias"].to(weight.dtype), strict=True))
         for name in ("mix", "shrink"):
             norm[name] = list(zip(w[f"{name}_gain"], w[f"{name}_shift"], strict=True))
@@ -106,15 +99,8 @@ class SpanParser(nn.Module):
             states = _norm(states + self._drop(shrunk), *norm["shrink"][layer])
         return states
 
-    def _tensors(self) -> dict[str, Tensor]:
-        return dict([*self.named_buffers(), *self.named_parameters()])
-
     def _drop(self, states: Tensor) -> Tensor:
         return F.dropout(states, self.dropout, self.training)
-
-
-def _adapted(w: Mapping[str, Tensor], name: str) -> Tensor:
-    return torch.baddbmm(w[f"{name}_weight"], w[f"{name}_up"], w[f"{name}_down"])
 
 
 def _norm(states: Tensor, gain: Tensor, shift: Tensor) -> Tensor:

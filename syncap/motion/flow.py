@@ -1,4 +1,7 @@
-"""The flow stage: TSN's snippets of warped optical flow, computed only where they are sampled."""
+"""The flow stage: TSN's snippets of optical flow, with the camera's motion removed.
+
+The warping is Wang and Schmid's. Flow is computed only where a snippet is sampled.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +12,6 @@ import cv2
 import numpy as np
 
 from syncap.compute import thread_count
-from syncap.motion.camera import camera_motion, steadied
 from syncap.motion.settings import FlowSettings
 from syncap.motion.snippets import FLOWS, REFERENCE_HEIGHT, encode, file_rows, frame_size, quantise
 from syncap.storage.features import Arrays
@@ -17,8 +19,57 @@ from syncap.storage.rejects import Reject
 from syncap.video.clip import Clip
 from syncap.video.decoding import decode_clips
 
+CORNERS = 200
+INLIER_DISTANCE = 1 / 256
+"""As a share of the frame's height: one pixel at 340×256."""
+LEAST_INLIERS = 26
+LEAST_COVER = 0.25
+"""The inliers must span this share of the frame. Fewer are an object, whose motion must stay."""
+
 Solver = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Two grey frames (H, W) → the flow (H, W, 2) from the first to the second, in pixels."""
+
+
+def camera_motion(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+    """The homography from one grey frame to the next, or None where the matches support none.
+
+    Corners tracked by Lucas–Kanade give the matches, so no dense flow is needed to find it.
+    """
+    half = cv2.pyrDown(first)
+    corners = cv2.goodFeaturesToTrack(half, CORNERS, 0.001, half.shape[0] / 18)
+    if corners is None or len(corners) < LEAST_INLIERS:
+        return None
+    corners = 2 * corners.reshape(-1, 2)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        first, second, corners, corners.copy(), winSize=(16, 16), maxLevel=3, criteria=(3, 10, 0.02)
+    )
+    tracked = found.ravel() == 1
+    corners, moved = corners[tracked], moved[tracked]
+    if len(corners) < LEAST_INLIERS:
+        return None
+    # Fitting at the full distance can settle halfway between the background and a slow object.
+    distance = INLIER_DISTANCE * len(first)
+    homography, _ = cv2.findHomography(corners, moved, cv2.RANSAC, distance / 2, maxIters=200)
+    if homography is None:
+        return None
+    errors = np.linalg.norm(cv2.perspectiveTransform(corners[None], homography)[0] - moved, axis=1)
+    inliers = corners[errors <= distance]
+    if len(inliers) < LEAST_INLIERS:
+        return None
+    cover = cv2.contourArea(cv2.convexHull(inliers)) / first.size
+    return homography if cover >= LEAST_COVER else None
+
+
+def stabilised(first: np.ndarray, second: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    """`second` as the first frame's camera saw it. What left the view is taken from `first`."""
+    return cv2.warpPerspective(
+        second,
+        homography,
+        first.shape[::-1],
+        dst=first.copy(),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_TRANSPARENT,
+    )
 
 
 def _dis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -44,7 +95,7 @@ def warped_flow(
     Displacements are in pixels of a 340×256 frame, whatever the size of these frames.
     """
     homography = camera_motion(first, second)
-    steady = second if homography is None else steadied(first, second, homography)
+    steady = second if homography is None else stabilised(first, second, homography)
     flow = solve(first, steady)
     followed = cv2.remap(
         steady, _grid(first.shape) + flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE

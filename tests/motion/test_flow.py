@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syncap.motion.camera import camera_motion
-from syncap.motion.flow import SOLVERS, SnippetSampler, flow_extractor, warped_flow
+from syncap.motion.flow import SOLVERS, SnippetSampler, camera_motion, flow_extractor, warped_flow
 from syncap.motion.review import flow_picture, flow_quality
 from syncap.motion.settings import FlowSettings
 from syncap.motion.snippets import Snippets, displacements, quantise

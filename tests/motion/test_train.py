@@ -8,10 +8,9 @@ import torch
 
 from syncap.errors import SyncapError
 from syncap.models.tsn import Normalisation, consensus, two_streams
-from syncap.motion.labels import read_labels, scored
 from syncap.motion.settings import FlowSettings, MotionSettings
 from syncap.motion.snippets import SnippetFolder
-from syncap.motion.train import train_motion
+from syncap.motion.train import read_labels, scored, train_motion
 from syncap.motion.tsn import Tsn, extract_motion
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import write_table
