@@ -87,7 +87,9 @@ def test_any_cues_come_back(tmp_path_factory, captions):
 
 def test_a_table_for_each_video_gives_its_segments(tmp_path):
     header = ("start", "end", "text")
-    write_csv(tmp_path / "a.csv", [(0, 2, "A dog runs."), (2, 4.5, "It naps.")], header)
+    write_csv(
+        tmp_path / "a.csv", [("s", "s", ""), (0, 2, "A dog runs."), (2, 4.5, "It naps.")], header
+    )
     assert texts(read(tmp_path).captions) == CUES
     with pytest.raises(SyncapError, match="look like milliseconds"):
         read(write_csv(tmp_path / "b.tsv", [(0, 2000, "x")], header, delimiter="\t"))

@@ -1,5 +1,6 @@
 """SwinBERT's `train.caption.tsv`: a video's path, a tab and a JSON list of captions a line."""
 
+import csv
 import json
 import re
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from syncap.corpora.videos import posix_name
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix, read_lines, read_text
 
-_ROW = re.compile(r'\s*[^\t\n]+\t\[\s*\{[^\n]*"caption"')
+_ROW = re.compile(r'\s*[^\t\n]+\t"?\[\s*\{[^\n]*"caption"')
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -27,9 +28,9 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 continue
             where = f"{source.path}, line {number}"
             try:
-                video, listed = line.strip().split("\t")
+                video, listed = next(csv.reader([line.strip()], delimiter="\t"))
                 captions = [source.caption(item) for item in json.loads(listed)]
-            except ValueError, TypeError, RecursionError:
+            except csv.Error, ValueError, TypeError, RecursionError:
                 raise SyncapError(
                     f"{where}, is not a video, a tab and a list such as "
                     '[{"caption": "A dog runs."}]. Mend it or remove it.'

@@ -36,7 +36,7 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
                 "so its videos must be called vid1, vid2 and so on."
             )
         entries: dict[str, Entry] = {}
-        for number, line in _content_lines(source.path):
+        for number, line in _content_lines(source.path, into.notes):
             short, *caption = line.split(maxsplit=1)
             if "\t" in "".join(caption):
                 raise SyncapError(
@@ -56,11 +56,13 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
             into.add_caption(entries[short], "".join(caption))
 
 
-def _content_lines(file: Path) -> list[tuple[int, str]]:
+def _content_lines(file: Path, notes: list[str] | None = None) -> list[tuple[int, str]]:
     """The numbered lines, without blank ones, comments and titles above the first clip."""
     lines = enumerate(map(str.strip, read_lines(file)), 1)
     kept = [(number, line) for number, line in lines if line and not line.startswith("#")]
-    first = next((at for at, (_, line) in enumerate(kept) if _CLIP.search(line[:200])), 0)
+    first = next((at for at, (_, line) in enumerate(kept) if _CLIP.search(line[:200].lower())), 0)
+    if first and notes is not None:
+        notes.append(f"The top of {file.name} is taken for a title: '{kept[0][1]:.60}'.")
     return kept[first:]
 
 

@@ -87,7 +87,9 @@ def read_records(
                 number, f"{nested:.60} is no sentence. Give each caption a row or a column."
             )
         if key not in found:
-            if not captions and is_note(key[0] or (source.video and key[2])):
+            # With no column of videos, it is the times that make a row a clip.
+            is_clip = re.search(r"\d", key[2] + key[3]) if source.video else not is_note(key[0])
+            if not captions and not is_clip:
                 continue
             if _NESTED.fullmatch(key[0]):
                 raise sheet.fault(number, f"{key[0]:.60} is no video's name. Give each a row.")
