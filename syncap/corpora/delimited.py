@@ -32,7 +32,9 @@ class Delimited:
                 # An open quotation mark takes in the following lines, or the last one's end.
                 if reader.line_num > done + 1 or (cells and cells[-1].endswith("\n")):
                     next(self._reader(self.lines[done : reader.line_num], strict=True))
-                yield done + 1, [cell[1:] if cell.startswith(_ESCAPED) else cell for cell in cells]
+                if "'" in self.lines[done]:
+                    cells = [cell[1:] if cell.startswith(_ESCAPED) else cell for cell in cells]
+                yield done + 1, cells
                 done = reader.line_num
         except csv.Error as error:
             raise self._fault(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 
 from syncap.corpora.annotations import SPLITS, Entry
@@ -102,6 +103,6 @@ def _require_features(entries: Sequence[Entry], features: ImportedFeatures, tag:
 
 def _sentence_table(clips: pa.Table, texts: Sequence[Sequence[str]]) -> pa.Table:
     """A row for each of each clip's sentences."""
-    owners = pa.array([row for row, own in enumerate(texts) for _ in own], pa.int64())
+    owners = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), int))
     column = pa.array(list(chain.from_iterable(texts)), pa.string())
     return clips.select(["clip_id", "split"]).take(owners).append_column("text", column)

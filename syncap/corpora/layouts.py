@@ -14,8 +14,8 @@ from syncap.storage.text import content_suffix
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", *JSON_SUFFIXES)
 MSVD_LISTS = ("youtube_mapping", "train_list", "val_list", "test_list")
-PER_VIDEO_SUFFIXES = (".txt", ".srt", ".vtt", ".csv", ".tsv")
 
+_PER_VIDEO_SUFFIXES = (".txt", ".srt", ".vtt", ".csv", ".tsv")
 _LANGUAGE = re.compile(r"(.+)\.(en|[a-z]{2})(?:(?<=en)g)?(?:[-_][A-Za-z]+)?")
 _SWINBERT_EXTRA = re.compile(r".*[._](img|label|linelist|hw)\.tsv")
 
@@ -50,7 +50,7 @@ def per_video_files(folder: Path) -> list[Path]:
     """Files that may each describe one video. In subfolders, only those of the videos' folders."""
     holders = {video.parent for video in list_videos([folder]).values() if video != folder}
     folders = dict.fromkeys([folder, *split_folders(folder), *sorted(holders)])
-    return [file for each in folders for file in _visible_files(each, PER_VIDEO_SUFFIXES)]
+    return [file for each in folders for file in _visible_files(each, _PER_VIDEO_SUFFIXES)]
 
 
 def video_and_language(file: Path) -> tuple[str, str]:

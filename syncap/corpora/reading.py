@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from syncap.corpora.annotations import Annotations
 from syncap.corpora.layouts import (
-    PER_VIDEO_SUFFIXES,
     files_of,
     per_video_files,
     split_folders,
@@ -125,17 +125,25 @@ def _in_folder(folder: Path, settings: DatasetSettings, notes: list[str]) -> lis
 
 def _per_video_sources(files: Sequence[Path], settings: DatasetSettings) -> list[Source]:
     """The files, each with the video that it would be named for."""
-    files_that_may = [file for file in files if content_suffix(file) in PER_VIDEO_SUFFIXES]
-    videos = list(list_videos(settings.videos).values()) if files_that_may else []
-    for folder in {file.parent for file in files_that_may}:
-        videos += [file for file in folder.iterdir() if without_suffix(file.name) != file.name]
-    known = {video_key(video.name) for video in videos}
+
+    @cache
+    def known() -> set[str]:
+        folders = {file.parent for file in files}
+        beside = [file.name for folder in folders for file in folder.iterdir()]
+        listed = [video.name for video in list_videos(settings.videos).values()]
+        return set(
+            map(video_key, [name for name in beside if without_suffix(name) != name] + listed)
+        )
+
+    def exists(video: str) -> bool:
+        return video_key(video) in known()
+
     sources = []
     for file in files:
         video, language = video_and_language(file)
-        if language and video_key(whole := f"{video}.{language}") in known:
+        if language and exists(whole := f"{video}.{language}"):
             video, language = whole, ""
-        has_video = video_key(video) in known
+        has_video = partial(exists, video)
         sources.append(Source(file, video=video, language=language, has_video=has_video))
     return sources
 

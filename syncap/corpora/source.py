@@ -1,6 +1,6 @@
 """An annotation file, and checked access to its JSON, which is parsed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ class Source:
     """In a layout with a file for each video, the video that the file is named for."""
     language: str = ""
     """The language in the name of such a file."""
-    has_video: bool = False
+    has_video: Callable[[], bool] = lambda: False
     """Whether a video of that name lies beside it, or among the dataset's."""
 
     @cached_property

@@ -21,7 +21,7 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
     except NoHeader:
         return False
     names_videos = sheet.columns(*column_names("video", settings))
-    return not names_videos and (source.has_video or sum(map(bool, sheet.header)) == 3)
+    return not names_videos and (sum(map(bool, sheet.header)) == 3 or source.has_video())
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:

@@ -11,7 +11,7 @@ from syncap.storage.text import content_suffix, read_lines
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
     """Only its video tells such a file from a README."""
-    return content_suffix(source.path) == ".txt" and source.has_video
+    return content_suffix(source.path) == ".txt" and source.has_video()
 
 
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
