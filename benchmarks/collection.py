@@ -1,8 +1,6 @@
 """Collections and long videos: `vlm` over real clips, variety, and splitting into scenes."""
 
-import json
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 

@@ -1,6 +1,5 @@
 """One command: from the checks at its start, through its stage's tasks, to its summary."""
 
-import json
 import os
 import shlex
 import shutil
@@ -17,8 +16,8 @@ from syncap.metrics.registry import PEOPLE
 from syncap.progress import log
 from syncap.settings.load import load_settings
 from syncap.storage.artifacts import scratch
-from syncap.storage.runs import PEOPLE_SCORES
-from syncap.tasks.evaluate import Evaluate, record
+from syncap.storage.runs import RunRecord
+from syncap.tasks.evaluate import Evaluate, EvaluatePeople, record
 from syncap.tasks.extract import Extraction
 from syncap.tasks.ingest import Ingest
 from syncap.tasks.publish import publish
@@ -89,6 +88,8 @@ class Command(luigi.Task):
             task.check()
         for part in dict.fromkeys(part for task in pending for part in task.parts()):
             part.fetch()
+        for remark in remarks(experiment) if experiment.after_stage else ():
+            log.info("%s", remark)
         if not walk(wanted, pending_only=True):
             log.info("Nothing to do: %s is up to date.", self.stage)
             self._conclude(wanted)
@@ -123,8 +124,8 @@ def remarks(experiment: Experiment) -> list[str]:
 def _announce(experiment: Experiment, pending: list[Stage]) -> None:
     summary = experiment.task(Ingest).summary
     log.info("Clips: %s.", ", ".join(f"{n:,} {split}" for split, n in summary["kept"].items()))
-    for line in [*remarks(experiment), *summary["notes"]]:
-        log.info("%s", line)
+    for note in summary["notes"]:
+        log.info("%s", note)
     counts = Counter(task.stage for task in pending).items()
     log.info("To do: %s.", ", ".join(stage if n == 1 else f"{stage} ×{n}" for stage, n in counts))
 
@@ -134,16 +135,16 @@ def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
     from rich.console import Console
 
     from syncap.metrics.table import score_table
+    from syncap.show.run import results_of
     from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 
     folder = experiment.folder
-    files = {t.system: t.path / "scores.json" for t in reached if isinstance(t, Evaluate)}
-    if (folder / PEOPLE_SCORES).exists() and (files or reached[-1].published == (PEOPLE_SCORES,)):
-        files[PEOPLE] = folder / PEOPLE_SCORES
-    if files:
+    asked = {task.system for task in reached if isinstance(task, Evaluate)}
+    if asked or isinstance(reached[-1], EvaluatePeople):
+        results = results_of(RunRecord.read(folder))
         if experiment.settings.demo:
             print("Scores on the synthetic demo. They say nothing of real videos.")
-        Console().print(score_table({k: json.loads(f.read_bytes()) for k, f in files.items()}))
+        Console().print(score_table({k: v for k, v in results.items() if k in {*asked, PEOPLE}}))
     if rejects := read_rejects(folder):
         print(f"Lost:    {len(rejects):,} rows, listed in {folder / REJECTS}")
         print(*count_by_reason(rejects), sep="\n")
@@ -151,7 +152,5 @@ def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
     if (folder / "report.html").exists():
         print(f"Report:  {folder / 'report.html'}")
     models = [experiment.task(PackageModel, system=name) for name in experiment.systems]
-    if any(
-        m.inputs and m.complete() and ("frames" not in m.reads or m.recipe.frames) for m in models
-    ):
+    if any(m.inputs and m.complete() and len(m.extracted) == len(m.reads) for m in models):
         print(f"Try it:  syncap caption VIDEO --model {shlex.quote(str(folder))}")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from syncap.errors import SyncapError
-from syncap.metrics.registry import PEOPLE
+from syncap.metrics.registry import ALIGNMENT_PRIOR, PEOPLE
+from syncap.storage.digests import digest
 from syncap.storage.runs import PEOPLE_SCORES, RunRecord
 from syncap.streams.extractor import Extract
 from syncap.streams.registry import video_extractors_for
@@ -16,7 +17,7 @@ from syncap.tasks.ingest import DatasetStage, ImportModel, Ingest
 from syncap.tasks.parse import Parse, ParseCaptions, ParseExemplars, sentences
 from syncap.tasks.registry import whole_run
 from syncap.tasks.stage import Experiment, Stage
-from syncap.tasks.streams import extraction, stream_files, streams
+from syncap.tasks.streams import stream_files, streams
 from syncap.tasks.train import PackageModel, SystemStage
 
 
@@ -123,7 +124,7 @@ class Judging(DatasetStage):
 class Evaluate(Judging, SystemStage):
     """A system's scores, with their intervals and signature."""
 
-    version = 2
+    version = 3
 
     def requires(self) -> dict[str, Stage]:
         inputs = {"outputs": self.clone(ParseOutputs), **sentences(self), **self.pictures()}
@@ -134,11 +135,15 @@ class Evaluate(Judging, SystemStage):
 
     def depends_on(self) -> dict[str, Any]:
         metrics = self.settings.metrics
-        parser = self.inputs["captions"].planned["settings"]["[syntax] weights"]
+        parsers = {
+            key: self.inputs[name].planned["settings"]["[syntax] weights"]
+            for key, name in {"parser": "exemplars", "second_parser": "second_exemplars"}.items()
+            if name in self.inputs
+        }
         return (
             section("metrics", metrics)
             | section("words", self.settings.words)
-            | self.facts(parser=parser, frames=self._features())
+            | self.facts(**parsers, frames=self._features())
             | {"[metrics] meteor": metrics.uses_meteor()}
         )
 
@@ -146,7 +151,8 @@ class Evaluate(Judging, SystemStage):
         return (*self.settings.metrics.parts(), *self.judges(), *self.settings.words.parts())
 
     def names(self) -> dict[str, str]:
-        return {f"scores/{self.system}.json": "scores.json"}
+        name = f"scores/{self.system}"
+        return {f"{name}.json": "scores.json", f"{name}.parquet": "rows.parquet"}
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.metrics.evaluate import evaluate
@@ -163,25 +169,31 @@ class Evaluate(Judging, SystemStage):
             device=self.device if self.judges() else "cpu",
             signature=self.planned["settings"]["signature"],
             test_clips=self.planned["settings"]["test_clips"],
+            notes=[ALIGNMENT_PRIOR] if self.named.values().get("alignment") else [],
             out=out,
         )
 
     def _features(self) -> str:
-        """Names the features behind the scores. A model in a folder is named by its digest."""
+        """Names the features behind the scores, and ends with a digest of all their settings."""
+        makers = list(streams(self, self.reads, (self.settings.run.split,)).values())
+        for task in makers:
+            makers += task.inputs.values()
+        known = {key: value for task in makers for key, value in task.planned["settings"].items()}
         words = []
-        for name, extractor in video_extractors_for(self.reads).items():
-            planned = extraction(self, name, (self.settings.run.split,)).planned
+        if len(self.extracted) < len(self.reads):
+            words.append(f"imported-{self.dataset.planned['data']['features'][:8]}")
+        for name, extractor in video_extractors_for(self.extracted).items():
             options = self.settings.section(name)
-            if model := planned["settings"].get(f"[{name}] model"):
+            if model := known.get(f"[{name}] model"):  # A folder is named by its digest.
                 options = replace(options, model=model)
-            imported = planned["data"].get("features")
-            words.append(f"imported-{imported[:8]}" if imported else extractor.signature(options))
-        return "+".join(words) or "none"
+            words.append(extractor.signature(options))
+        return f"{'+'.join(words)}-{digest([t.family for t in makers])[:6]}" if words else "none"
 
 
 class EvaluatePeople(Judging):
     """The judges' scores of people's captions, as the mark for the systems to reach."""
 
+    version = 2
     published = (PEOPLE_SCORES,)
     only_as_input = True
 
@@ -203,6 +215,7 @@ class EvaluatePeople(Judging):
             pictures=self.optional("pictures"),
             device=self.device,
             out=out,
+            split=self.settings.run.split,
             **self.facts(),
         )
 
@@ -210,8 +223,8 @@ class EvaluatePeople(Judging):
 class Report(DatasetStage):
     """One page on the whole run, and its tables as files."""
 
-    version = 3
-    published = ("report.html", "tables", "results")
+    version = 4
+    published = ("report.html", "tables", "figures", "results")
     in_every_run = True
 
     def requires(self) -> dict[str, Stage]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import luigi
 
 from syncap.captioning.folder import describe
 from syncap.corpora.annotations import SPLITS
+from syncap.corpora.videos import frame_files
 from syncap.errors import SyncapError
 from syncap.progress import duration, log
 from syncap.settings.load import Settings
@@ -80,14 +82,16 @@ class Extraction(StreamStage):
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """Each clip id's key."""
+        return {clip_id: clip.key for clip_id, clip in self.clips().items()}
+
+    def clips(self) -> dict[str, Clip]:
         if not self.settings.has_videos:
             raise SyncapError(
-                f"{self.stage} needs [dataset] videos: ready-made features stand in only for the "
-                "frames. Name the videos, or leave out the systems that read anything else."
+                f"{self.stage} needs [dataset] videos: ready-made features stand in only for their "
+                "own streams. Name the videos, or leave out the systems that read anything else."
             )
         clips = zip(self.dataset.clips.items(), self.dataset.summary["splits"], strict=True)
-        return {clip_id: clip.key for (clip_id, clip), split in clips if split in self.splits}
+        return {clip_id: clip for (clip_id, clip), split in clips if split in self.splits}
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -96,8 +100,8 @@ class Extraction(StreamStage):
         size = self.settings.run.shard_size
         count = min(MOST_SHARDS, 1 << (max(len(self.keys) - 1, 0) // size).bit_length())
         groups: list[dict[str, Clip]] = [{} for _ in range(count)]
-        for clip_id, key in self.keys.items():
-            groups[stable_number(key.partition("-")[0]) % count][key] = self.dataset.clips[clip_id]
+        for clip in self.clips().values():
+            groups[stable_number(clip.key.partition("-")[0]) % count][clip.key] = clip
         return [
             Shard(self.experiment, self, number, count, tuple(map(clips.get, sorted(clips))))
             for number, clips in enumerate(groups, 1)
@@ -110,7 +114,7 @@ class Extraction(StreamStage):
         for shard in self.shards:
             keys = _unread(shard.path)
             unread = [clip.path for clip in shard.clips if clip.key in keys]
-            if any(self.experiment.digests.of(unread)) or (lost and not shard.complete()):
+            if any(self.dataset.video_digests(unread)) or (lost and not shard.complete()):
                 log.info("%s: trying again the clips that could not be read", shard)
                 shard.build(again=True)
         still = {key for shard in self.shards for key in _unread(shard.path)} if lost else ()
@@ -156,12 +160,14 @@ class Shard(Stage):
         _note_unread(out)
 
     def sources(self) -> list[Path]:
-        return [*super().sources(), *(clip.path for clip in self.clips)]
+        videos = {clip.path for clip in self.clips}
+        frames = [file for path in videos if path.is_dir() for file in frame_files(path)]
+        return [*super().sources(), *videos, *frames]
 
     def changes(self) -> list[str]:
         """A file that can't be read costs only its clips, which the next run tries again."""
         clips = self.clips
-        found = zip(clips, self.experiment.digests.of([c.path for c in clips]), strict=True)
+        found = zip(clips, self.whole.dataset.video_digests([c.path for c in clips]), strict=True)
         return super().changes() + [str(c.path) for c, now in found if not c.key.startswith(now)]
 
     def announce(self, seconds: float) -> None:
@@ -198,13 +204,19 @@ class ExtractFrames(Extraction):
 
     @classmethod
     def asked_for(cls, experiment: Experiment, system: str) -> list[Stage]:
-        if experiment.settings.dataset.features:
+        if "frames" in experiment.settings.dataset.imported_streams():
             return ImportFeatures.asked_for(experiment, system)
         return super().asked_for(experiment, system)
 
     def depends_on(self) -> dict[str, Any]:
         int8 = self.options.precision == "int8"
         return super().depends_on() | ({"the int8 recipe": INT8_RECIPE} if int8 else {})
+
+    def clips(self) -> dict[str, Clip]:
+        clips = super().clips()
+        if self.options.square_pixels:
+            return clips
+        return {name: replace(c, key=c.key.removesuffix("-square")) for name, c in clips.items()}
 
 
 class ExtractFlow(Extraction):
@@ -219,6 +231,11 @@ class ExtractObjects(Extraction):
 
     extractor = "objects"
     published = ("objects.h5", "regions.h5", "boxes.h5")
+
+    def depends_on(self) -> dict[str, Any]:
+        """The first release never masked, and its features serve where that is still wanted."""
+        masked = getattr(self.options, "mask_padding", False)
+        return section("objects", self.options, without=() if masked else ["mask_padding"])
 
 
 class ExtractImageTokens(Extraction):
@@ -243,22 +260,36 @@ class ExtractStreams(Extraction):
 
 
 class ImportFeatures(StreamStage):
-    """Ready-made frame features, in place of `ExtractFrames`."""
+    """Ready-made features, in place of a stream's extraction."""
 
-    published = ("frames.h5",)
+    stream: Any = luigi.Parameter(default="frames")
+
+    @classmethod
+    def asked_for(cls, experiment: Experiment, system: str) -> list[Stage]:
+        super().asked_for(experiment, system)
+        if not (imported := experiment.settings.dataset.imported_streams()):
+            raise SyncapError("There is no ImportFeatures step: [dataset] names no features.")
+        return [experiment.task(cls, stream=stream) for stream in imported]
+
+    @property
+    def tag(self) -> str:
+        return self.settings.dataset.imported_streams()[self.stream]
 
     def depends_on(self) -> dict[str, Any]:
-        return {"[frames] count": self.settings.frames.count}
+        chosen = {"[dataset] feature_streams": f"{self.stream}:{self.tag}"} if self.tag else {}
+        return {"[frames] count": self.settings.frames.count, **chosen}
 
     def data(self) -> dict[str, str | Files]:
-        if not self.settings.dataset.features:
-            raise SyncapError("This configuration has no ImportFeatures step: see `syncap plan`.")
         return {"features": self.dataset.features, "clips": digest(self.clip_ids)}
+
+    def names(self) -> dict[str, str]:
+        return {f"{self.stream}.h5": f"{self.stream}.h5"}
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.video.imported import import_features
 
-        import_features(self.settings.dataset.features, self.clip_ids, self.settings.frames, out)
+        paths, frames = self.settings.dataset.features, self.settings.frames
+        import_features(paths, self.clip_ids, frames, out, self.stream, self.tag)
         self.dataset.require_coverage(out)
 
     @property

@@ -17,7 +17,7 @@ from syncap.corpora.coverage import require_coverage, require_splits
 from syncap.corpora.layouts import annotation_files
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.split_names import placement
-from syncap.corpora.videos import list_videos
+from syncap.corpora.videos import frame_files, list_videos
 from syncap.errors import SyncapError
 from syncap.storage.digests import digest
 from syncap.tasks.fingerprint import Files, section
@@ -42,7 +42,7 @@ class RenderDemo(Stage):
 class Ingest(Stage):
     """Read the annotations into clip, caption and exemplar tables."""
 
-    version = 3
+    version = 4
     published = ("clips.parquet",)
     in_every_run = True
 
@@ -131,18 +131,33 @@ class Ingest(Stage):
     @cached_property
     def clips(self) -> dict[str, Clip]:
         """Each clip id's footage, keyed by its file's bytes and its times. None without videos."""
-        rows = self.summary["clips"] if self.source.videos else []
+        if not self.source.videos:
+            return {}
+        from syncap.video.revisions import key_suffixes
+
+        rows = self.summary["clips"]
         paths = [self.videos[video] for _, video, _, _ in rows]
+        found = self.video_digests(paths)
+        files = {value: path for value, path in zip(found, paths, strict=True) if value}
+        marks = key_suffixes(files, self.experiment.cache / "headers.json", square_pixels=True)
         return {
-            clip_id: Clip(f"{found or digest(video)}-{digest(start, end)[:8]}", path, start, end)
-            for (clip_id, video, start, end), path, found in zip(
-                rows, paths, self.experiment.digests.of(paths), strict=True
+            clip_id: Clip(
+                f"{value or digest(video)}-{digest(*times)[:8]}{marks.get(value, '')}", path, *times
             )
+            for (clip_id, video, *times), path, value in zip(rows, paths, found, strict=True)
         }
+
+    def video_digests(self, paths: list[Path]) -> list[str]:
+        """Of each file or folder of frames, or "" for a file that can't be read."""
+        digests = self.experiment.digests
+        folders = {p: digest(digests.of(frame_files(p))) for p in {*paths} if p.is_dir()}
+        files = iter(digests.of([path for path in paths if path not in folders]))
+        return [folders.get(path) or next(files) for path in paths]
 
     @property
     def footage(self) -> dict[str, str]:
-        return {clip_id: clip.key for clip_id, clip in self.clips.items()}
+        """Each clip id's file and times, whichever way the file is decoded."""
+        return {name: "-".join(clip.key.split("-")[:2]) for name, clip in self.clips.items()}
 
     def require_splits(self) -> None:
         require_splits(self.summary["kept"], self.summary["totals"])

@@ -104,7 +104,8 @@ class TrainParser(Stage):
     def make(self, out: Path, work: Path) -> None:
         from syncap.syntax.train import train_parser
 
-        train_parser(self.settings.parser, device=self.device, work=work, out=out)
+        settings = self.settings.parser
+        train_parser(settings, device=self.device, work=work, out=out, curves=self.curves)
 
     def conclude(self) -> None:
         folder = self.experiment.root / "parsers" / self.settings.run.name

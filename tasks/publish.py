@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from syncap.captioning.folder import MODEL
@@ -100,10 +101,11 @@ def _files(artifact: Path, names: dict[str, str]) -> Iterator[tuple[str, str, st
 def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
     """The files that join several artifacts, each with a digest of those and with its writer."""
     lossy = [t.path for t in done.values() if not t.label and (t.path / _REJECTS).exists()]
+    evaluated = {name: done.get(steps["evaluate"]) for name, steps in run.systems.items()}
     scored = {
-        name: done[steps["evaluate"]].path
-        for name, steps in run.systems.items()
-        if steps["evaluate"] in done
+        name: folders
+        for name, seeds in run.by_system().items()
+        if (folders := [task.path for seed in seeds if (task := evaluated[seed])])
     }
 
     def write_losses(out: Path) -> None:
@@ -112,12 +114,13 @@ def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
         write_rejects(dict.fromkeys(row for path in lossy for row in read_rejects(path)), out)
 
     def write_scores(out: Path) -> None:
-        scores = {k: json.loads((p / _SCORES).read_bytes())["scores"] for k, p in scored.items()}
-        (out / _SCORES).write_text(json.dumps(scores, indent=2))
+        from syncap.metrics.comparison import run_scores
+
+        (out / _SCORES).write_text(json.dumps(run_scores(scored), indent=2))
 
     yield _REJECTS, digest(*map(artifacts.read_manifest, lossy)), write_losses
     if scored:
-        yield _SCORES, digest(*map(artifacts.read_manifest, scored.values())), write_scores
+        yield _SCORES, digest(*map(artifacts.read_manifest, chain(*scored.values()))), write_scores
 
 
 def _held(folder: Path) -> Held:

@@ -125,6 +125,12 @@ class Stage(luigi.Task):
     def device(self) -> str:
         return self.experiment.workers.device(self.settings.run.device)
 
+    @property
+    def curves(self) -> Path:
+        """Where a training writes TensorBoard's files, which are no part of its artifact."""
+        name = f"{self.label or self.stage}-{self.fingerprint[:3]}{self.fingerprint[-3:]}"
+        return self.experiment.folder / "tensorboard" / name
+
     def clone[S: Stage](self, cls: type[S], **parameters: Any) -> S:
         """A task of another stage, with those of these and of its own parameters that it takes."""
         names = {*cls.get_param_names()} - {"experiment"}

@@ -57,7 +57,8 @@ class TrainMotion(StreamStage):
         from syncap.storage.tables import read_table, table_digest
 
         labels, flow = self.given("roles", "motions.parquet"), self.given("flow")
-        train = partial(train_motion, labels, flow, self.settings.motion, self.device, work, out)
+        arguments = labels, flow, self.settings.motion, self.device, work, out
+        train = partial(train_motion, *arguments, curves=self.curves)
         _unless_made(self, digest(table_digest(read_table(labels)), flow.name), out, train)
 
 
@@ -70,7 +71,7 @@ class ExtractMotion(StreamStage):
         return {"tsn": weights(self, "motion"), **streams(self, ["flow"])}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.motion.extract import extract_motion
+        from syncap.motion.tsn import extract_motion
 
         files = read_manifest(self.given("tsn"))["files"]
         tsn = {name: value for name, value in files.items() if name.startswith("tsn/")}
@@ -112,7 +113,7 @@ class PredictTriples(StreamStage):
         return {"crf": weights(self, "roles"), **streams(self, _CRF.reads)}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.roles.predict import predict_triples
+        from syncap.roles.crf import predict_triples
 
         predict_triples(self.given("crf", "crf"), stream_files(self, _CRF.reads), out)
 
@@ -121,26 +122,27 @@ _CRF = trained_extractors_for(EXTRACTORS["roles"].streams)["roles"]
 _TRAINED_BY: dict[str, type[Stage]] = {"motion": TrainMotion, "roles": TrainCrf}
 
 
-def extraction(task: StreamStage, extractor: str, splits: Sequence[str] = SPLITS) -> Stage:
-    """The task that runs an extractor for `task`, on the clips of `splits` at least."""
-    imported = task.settings.dataset.features
+def streams(
+    task: StreamStage, names: Iterable[str], splits: Sequence[str] = SPLITS
+) -> dict[str, Stage]:
+    """The tasks that make some streams for `task`, of the clips of `splits` at least."""
+    imported = task.settings.dataset.imported_streams()
     stages: dict[str, type[Stage]] = {
-        "frames": extract.ImportFeatures if imported else extract.ExtractFrames,
+        "frames": extract.ExtractFrames,
         "flow": extract.ExtractFlow,
         "objects": extract.ExtractObjects,
         "vlm": extract.ExtractImageTokens,
         "motion": ExtractMotion,
         "roles": PredictTriples if task.model else TrainCrf,
     }
-    stage = stages.get(extractor, extract.ExtractStreams)
-    return task.clone(stage, extractor=extractor, splits=splits)
 
+    def maker(stream: str) -> Stage:
+        if stream in imported:
+            return task.clone(extract.ImportFeatures, stream=stream)
+        name = extractor_of(stream)
+        return task.clone(stages.get(name, extract.ExtractStreams), extractor=name, splits=splits)
 
-def streams(
-    task: StreamStage, names: Iterable[str], splits: Sequence[str] = SPLITS
-) -> dict[str, Stage]:
-    """Some streams, as a task's inputs."""
-    return {name: extraction(task, extractor_of(name), splits) for name in names}
+    return {name: maker(name) for name in names}
 
 
 def stream_files(task: Stage, names: Iterable[str]) -> dict[str, Path]:

@@ -81,6 +81,11 @@ class SystemStage(StreamStage):
     def reads(self) -> tuple[str, ...]:
         return self.named.system.reads()
 
+    @property
+    def extracted(self) -> list[str]:
+        """The streams that it reads and that are not imported."""
+        return [name for name in self.reads if name not in self.settings.dataset.imported_streams()]
+
     def own(self, values: dict[str, Any]) -> dict[str, Any]:
         return {f"[system] {key}": value for key, value in values.items()}
 
@@ -135,6 +140,7 @@ class Train(Training):
             syntax=self.settings.syntax,
             words=self.settings.words,
             start_from=self.optional("start"),
+            curves=self.curves,
             device=self.device,
             work=work,
             out=out,
@@ -249,7 +255,7 @@ class PackageModel(SystemStage):
             )
         else:
             return {}
-        learnt = trained_extractors_for(self.reads).items()
+        learnt = trained_extractors_for(self.extracted).items()
         return {"trained": trained} | {each.folder: weights(self, name) for name, each in learnt}
 
     def depends_on(self) -> dict[str, Any]:
@@ -271,10 +277,8 @@ class PackageModel(SystemStage):
     def recipe(self) -> Recipe:
         """The settings that a new video needs, to be given the system's streams."""
         settings = self.settings
-        used = {name: settings.section(name) for name in video_extractors_for(self.reads)}
-        if settings.dataset.features:
-            used.pop("frames", None)
-        elif "frames" in used and self.model and "frames" not in settings.typed:
+        used = {name: settings.section(name) for name in video_extractors_for(self.extracted)}
+        if "frames" in used and self.model and "frames" not in settings.typed:
             used["frames"] = describe(Path(self.model)).recipe.frames
         if None in used.values():
             raise SyncapError(

@@ -7,6 +7,7 @@ import sys
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
 
+from syncap.cli.options import add_config
 from syncap.corpora.coverage import require_coverage, require_splits
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError, inert
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rows", action="store_true", help="print every row, tab-separated, before the summary"
     )
+    add_config(parser)
     for field in dataclasses.fields(DatasetSettings):
         if field.name != "annotations":
             parser.add_argument(
@@ -56,14 +58,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _settings(args: argparse.Namespace) -> DatasetSettings:
     base = DatasetSettings()
-    if not args.annotations:
+    if args.config or args.set or not args.annotations:
         from syncap.settings.load import load_settings
 
-        base = load_settings(None).dataset
-        if not base.annotations:
+        base = load_settings(args.config, args.set).dataset
+        if not (base.annotations or args.annotations):
             raise SyncapError(
                 "The configuration has no [dataset], so a run would use the demo. "
-                "Name the annotations to check, or set LUIGI_CONFIG_PATH."
+                "Name the annotations to check, or a configuration with --config."
             )
     names = (field.name for field in dataclasses.fields(base))
     return updated(base, {name: value for name in names if (value := getattr(args, name))}, "check")

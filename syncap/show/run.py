@@ -9,7 +9,7 @@ from rich.filesize import decimal
 
 from syncap.errors import inert
 from syncap.metrics.registry import PEOPLE
-from syncap.metrics.table import score_table
+from syncap.metrics.table import over_seeds, score_table
 from syncap.progress import duration
 from syncap.show.layout import cell, columns, facts, titled
 from syncap.storage.provenance import STAMP_KEY, read_json
@@ -26,7 +26,7 @@ def show(path: Path, rows: int) -> Iterator[RenderableType]:
     table = [(state.title, _progress(state), *_cost([state])) for state in states]
     table.append(("all", f"{sum(state.done for state in states)} of {len(states)}", *_cost(states)))
     yield titled("Stages", columns(["stage", "state", "size", "time"], table, ["size", "time"]))
-    yield _scores(_results(record), {str(path): record})
+    yield _scores(results_of(record), {str(path): record})
 
 
 def compare(paths: Sequence[Path]) -> Iterator[RenderableType]:
@@ -36,7 +36,7 @@ def compare(paths: Sequence[Path]) -> Iterator[RenderableType]:
         path.resolve().name if by_name else str(path): RunRecord.read(path.resolve())
         for path in paths
     }
-    results = {run: _results(record) for run, record in records.items()}
+    results = {run: results_of(record) for run, record in records.items()}
     systems = dict.fromkeys(system for scored in results.values() for system in scored)
     side_by_side = {
         f"{run}: {system}": scored[system]
@@ -64,11 +64,18 @@ def _cost(states: Sequence[StageState]) -> tuple[str, str]:
     return decimal(size), duration(sum(state.seconds for state in states))
 
 
-def _results(record: RunRecord) -> dict[str, dict[str, Any]]:
-    """The run's own copies of its scores, which outlive the cache."""
-    paths = {system: _scores_file(record, system) for system in record.systems}
-    paths[PEOPLE] = record.folder / PEOPLE_SCORES
-    return {system: read_json(path, STAMP_KEY) for system, path in paths.items() if path.exists()}
+def results_of(record: RunRecord) -> dict[str, dict[str, Any]]:
+    """Each system's scores over its seeds, from the run's own copies, which outlive the cache."""
+    files = {
+        system: [_scores_file(record, entry) for entry in entries]
+        for system, entries in record.by_system().items()
+    }
+    files[PEOPLE] = [record.folder / PEOPLE_SCORES]
+    return {
+        system: over_seeds(found)
+        for system, paths in files.items()
+        if (found := [read_json(path, STAMP_KEY) for path in paths if path.exists()])
+    }
 
 
 def _scores_file(record: RunRecord, system: str) -> Path:

@@ -60,6 +60,11 @@ class RunRecord:
         with atomic(self.folder / RECORD) as draft:
             draft.write_text(json.dumps(content, indent=1))
 
+    def by_system(self) -> dict[str, list[str]]:
+        """Each system with its entries of `systems`, one for each seed."""
+        further = {entry for entries in self.seeds.values() for entry in entries[1:]}
+        return {name: self.seeds.get(name, [name]) for name in self.systems if name not in further}
+
     def path(self, step: dict[str, Any]) -> Path:
         """A step's artifact. It exists only if the step is finished."""
         return self.folder.absolute().parents[1] / "cache" / step["stage"] / step["fingerprint"]

@@ -14,6 +14,8 @@ draws = 2
 systems = exemplar_only, seq2seq, scvc, scvc_guided, template, gfn, css, s2vt, fusion
 shard_size = 4
 second_parser = yes
+[objects]
+mask_padding = no
 """,
     "local": """\
 [dataset]

@@ -195,3 +195,18 @@ def test_a_model_outlives_its_cache(finished):
     shutil.rmtree(finished.folder / "data" / "cache")
     finished.build("Ingest")
     assert (finished.run / "models" / "scvc" / "weights.safetensors").exists()
+
+
+def test_several_seeds_give_a_mean_and_a_deviation_on_the_chosen_split(finished, capsys):
+    finished.edit("exemplar_only, seq2seq, scvc", "seq2seq\nseeds = 0, 1\nsplit = val")
+    before = finished.artifacts()
+    finished.build()
+    assert sum(path.parent.name == "Train" for path in finished.artifacts() - before) == 1
+    assert "±" in capsys.readouterr().out
+    each = [json.loads(path.read_text()) for path in finished.run.glob("scores/*.json")]
+    assert ["|split:val|" in f"|{one['signature']}|" for one in each] == [True, True]
+    (scores,) = json.loads((finished.run / "scores.json").read_text()).values()
+    assert scores["cos"] == pytest.approx(sum(one["scores"]["cos"] for one in each) / 2)
+    assert "cos_std" in scores
+    outputs = pd.read_parquet(finished.run / "outputs" / "seq2seq.seed1.parquet")
+    assert {*outputs.clip_id} == {"clip8", "clip9"}

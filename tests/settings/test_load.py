@@ -131,3 +131,29 @@ def test_the_commented_defaults_are_the_defaults(load):
     )
     uncommented, plain = load(named.replace("\n# ", "\n")), load(DATASET)
     assert all(getattr(uncommented, name) == getattr(plain, name) for name in SECTIONS)
+
+
+def test_toml_and_overrides_give_the_settings_of_the_plain_file(load, tmp_path):
+    plain = load(DATASET + "[run]\nsystems = gfn, scvc\n[system.scvc]\ncln = no\nepochs = 3")
+    toml = '[dataset]\nvideos = ["v"]\nannotations = "a.csv"\n[system.scvc]\ncln = false\n'
+    (tmp_path / "mine.toml").write_text(toml + '[run]\nsystems = ["gfn", "scvc"]')
+    overridden = load_settings(tmp_path / "mine.toml", ["System.scvc.epochs = 3"])
+    assert overridden.values() == plain.values()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "said"),
+    [(["epochs=3"], "section.key=value"), (["train.epochs=1", "train.Epochs=2"], "twice")],
+)
+def test_a_wrong_override_is_named(overrides, said):
+    with pytest.raises(SyncapError, match=said):
+        load_settings(None, overrides)
+
+
+def test_each_trained_system_is_there_once_for_each_seed(load):
+    text = DATASET + "[run]\nsystems = exemplar_only, scvc, vlm_tuned\nseeds = 4, 7\n"
+    seeds = {name: named.values().get("seed") for name, named in load(text).systems.items()}
+    del seeds["exemplar_only"]
+    assert seeds == {"scvc": 4, "scvc.seed7": 7, "vlm_tuned": 4, "vlm_tuned.seed7": 7}
+    with pytest.raises(SyncapError, match="takes the place of"):
+        load(text + "[train]\nseed = 1")

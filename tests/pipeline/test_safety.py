@@ -1,0 +1,170 @@
+"""No user's file and no trained model is lost, and the cache holds only what is true."""
+
+import json
+import shutil
+from contextlib import chdir, contextmanager
+
+import h5py
+import luigi
+import pytest
+from huggingface_hub import constants
+
+import pipeline
+from syncap.settings.load import load_settings
+from syncap.storage.artifacts import read_manifest
+from syncap.storage.rejects import Reject
+from syncap.storage.runs import RunRecord
+from syncap.tasks.extract import ExtractFrames
+from syncap.tasks.stage import Experiment
+from syncap.video import frames
+from syncap.video.clip import TIMED_OUT
+
+
+@contextmanager
+def handling(event, handler):
+    pipeline.ExtractFrames.event_handler(event)(handler)
+    try:
+        yield
+    finally:
+        ExtractFrames.remove_event_handler(event, handler)
+
+
+def features(project):
+    with h5py.File(project.run / "frames.h5", locking=False) as file:
+        return {name: array[:].tobytes() for name, array in file.items()}
+
+
+def test_a_users_files_in_the_runs_folder_stay_and_edited_ones_are_kept(finished):
+    notes = [finished.run / name / "notes.txt" for name in ("results", "tables", "models/seq2seq")]
+    for file in [*notes, finished.run / "report.html"]:
+        file.write_text("Mine.")
+    finished.edit("[system.seq2seq]", "[system.seq2seq]\nbeam = 2")
+    finished.build("PackageModel")
+    assert [file.read_text() for file in notes] == ["Mine."] * 3
+    assert [file.read_text() for file in finished.run.glob("earlier/report-*.html")] == ["Mine."]
+    assert [*(finished.run / "tables").iterdir()] == [notes[1]]
+
+
+def test_the_only_copy_of_a_model_is_kept_and_named(finished, capsys):
+    weights = (finished.run / "models/scvc/weights.safetensors").read_bytes()
+    shutil.rmtree(finished.folder / "data" / "cache")
+    finished.edit("epochs = 2", "epochs = 3")
+    finished.build("Ingest")
+    (kept,) = finished.run.glob("earlier/models/scvc-*")
+    assert (kept / "weights.safetensors").read_bytes() == weights
+    assert str(kept) in capsys.readouterr().err
+    assert not (finished.run / "models/scvc").exists()
+
+
+def test_deleted_files_of_a_run_come_back(finished):
+    names = ["models/seq2seq/weights.safetensors", "tables/scores.csv", "results/seq2seq.json"]
+    contents = [(finished.run / name).read_bytes() for name in names]
+    for name in names:
+        (finished.run / name).unlink()
+    assert finished.build() == set()
+    assert [(finished.run / name).read_bytes() for name in names] == contents
+    assert not (finished.run / "earlier").exists()
+
+
+def test_a_run_folder_of_the_first_release_is_taken_over(finished):
+    """Its record named whole folders, and had neither digests nor imitators."""
+    record = json.loads((finished.run / "run.json").read_text())
+    for key in ("digests", "imitators", "seeds"):
+        del record[key]
+    record["names"] = {
+        "/".join(name.split("/")[: 1 if name.startswith(("tables", "results")) else 2]): f"{mark} 0"
+        for name, mark in record["names"].items()
+    }
+    (finished.run / "run.json").write_text(json.dumps(record))
+    assert RunRecord.read(finished.run).imitators == ["exemplar_only", "scvc"]
+    (finished.run / "tables" / "notes.txt").write_text("Mine.")
+    finished.edit("resamples = 100", "resamples = 101")
+    assert finished.build("Train") == set()
+    assert [path.name for path in (finished.run / "tables").iterdir()] == ["notes.txt"]
+    assert not (finished.run / "earlier").exists()
+
+
+def test_redo_leaves_what_another_run_uses(finished, capsys):
+    before = finished.artifacts()
+    assert finished.syncap("run", "Train", "--set", "run.name=other") == 0
+    assert finished.syncap("redo", "Train", "--yes") == 1
+    assert "other runs use these artifacts: other" in capsys.readouterr().err
+    assert finished.artifacts() == before
+    assert finished.syncap("redo", "Train", "--yes", "--shared") == 0
+    assert "Train" not in {path.parent.name for path in finished.artifacts()}
+
+
+def test_a_video_that_is_replaced_as_its_stage_starts_poisons_nothing(fresh, unbroken, capsys):
+    first = fresh.video(0).read_bytes()
+    with handling(luigi.Event.START, lambda task: shutil.copy(fresh.video(1), fresh.video(0))):
+        assert fresh.syncap("run", "ExtractFrames") == 30
+    assert "clip0.mp4 changed during the run" in capsys.readouterr().err
+    fresh.video(0).write_bytes(first)
+    fresh.build("ExtractFrames")
+    assert features(fresh) == features(unbroken)
+
+
+def test_a_video_that_is_missing_for_a_moment_is_tried_again(fresh, unbroken):
+    away = fresh.folder / "away.mp4"
+    with (
+        handling(luigi.Event.START, lambda task: fresh.video(0).rename(away)),
+        handling(luigi.Event.SUCCESS, lambda task: away.rename(fresh.video(0))),
+    ):
+        fresh.build("Train", system="seq2seq")
+    assert "clip0" not in features(fresh)
+    fresh.build("Train", system="seq2seq")
+    assert features(fresh) == features(unbroken)
+    weights = "models/seq2seq/weights.safetensors"
+    assert (fresh.run / weights).read_bytes() == (unbroken.run / weights).read_bytes()
+
+
+def test_a_clip_that_times_out_again_costs_no_other_work(fresh, monkeypatch, capsys):
+    tried, real = [], frames.frame_extractor
+
+    def hanging(settings, device):
+        def extract(clips):
+            for clip, row in real(settings, device)(clips):
+                tried.append(clip.path.stem)
+                hangs = clip.path.stem == "clip0"
+                yield clip, Reject("clip", clip.key, TIMED_OUT) if hangs else row
+
+        return extract
+
+    monkeypatch.setattr(frames, "frame_extractor", hanging)
+    fresh.build("ExtractFrames")
+    collection = RunRecord.read(fresh.run).artifact("ExtractFrames")
+    first = read_manifest(collection)
+    fresh.build("ExtractFrames")
+    assert tried[13:] == ["clip0"]
+    assert read_manifest(collection) == first
+    assert f"1 × clip: {TIMED_OUT}, such as clip0" in capsys.readouterr().out
+
+
+def test_a_hub_model_that_has_moved_gets_another_fingerprint(fresh, monkeypatch, tmp_path):
+    def fingerprint(commit):
+        repository = tmp_path / "hub" / "models--someone--network"
+        for file, text in {"refs/main": commit, f"snapshots/{commit}/config.json": "{}"}.items():
+            (repository / file).parent.mkdir(parents=True, exist_ok=True)
+            (repository / file).write_text(text)
+        with chdir(fresh.folder):
+            return Experiment(load_settings()).task(ExtractFrames).fingerprint
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    fresh.edit("model = network", "model = someone/network")
+    assert fingerprint("a" * 40) != fingerprint("b" * 40) != fingerprint("c" * 40)
+    assert fingerprint("a" * 40) != fingerprint("b" * 40) == fingerprint("b" * 40)
+
+
+def test_the_summary_counts_each_lost_row(fresh, capsys):
+    with (fresh.folder / "captions.csv").open("a") as table:
+        table.write(f"gone,a dog runs,train\nclip0,#REF!,train\nclip1,{'a dog and ' * 40},train\n")
+    fresh.build("ParseCaptions")
+    printed = capsys.readouterr().out
+    assert f"3 rows, listed in {fresh.run / 'rejects.parquet'}" in printed
+    assert (printed.count("1 × clip"), printed.count("1 × caption")) == (1, 2)
+
+
+@pytest.mark.parametrize("command", [["plan"], ["run", "Ingest"], ["run", "ParseCaptions"]])
+def test_a_setting_that_no_stage_reads_is_named(fresh, capsys, command):
+    assert fresh.syncap(*command, "--set", "flow.method=tvl1") == 0
+    assert "No effect on this run: [flow] method." in capsys.readouterr().err
