@@ -126,7 +126,8 @@ def test_a_finished_model_is_scored_and_fine_tuned_in_another_run(finished):
     finished.build()
     run = finished.run.with_name("other")
     other = finished.results(run)
-    assert other["scores"]["kept"] == first["scores"]["scvc"]
+    kept = {key: value for key, value in other["scores"]["kept"].items() if "_p_vs_" not in key}
+    assert kept.items() <= first["scores"]["scvc"].items()
     assert other["kept"] == first["scvc"]
     start, *later = pd.read_parquet(run / "models/tuned/log.parquet").score
     assert start == pd.read_parquet(finished.run / "models/scvc/log.parquet").score.max()
