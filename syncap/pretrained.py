@@ -4,6 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import huggingface_hub as hub  # It imports each function on first use.
+from huggingface_hub import constants
+
 from syncap.errors import SyncapError
 from syncap.progress import log
 
@@ -50,30 +53,28 @@ class Part:
         return Path(path).parents[len(Path(file).parts) - 1]
 
     def _cached(self, file: str) -> str | None:
-        from huggingface_hub import try_to_load_from_cache
-        from huggingface_hub.errors import HFValidationError
-
         try:
-            cached = try_to_load_from_cache(self.name, file, revision=self.revision)
-        except HFValidationError:
+            cached = hub.try_to_load_from_cache(self.name, file, revision=self.revision)
+        except ValueError:
             raise SyncapError(
                 f"{self.setting}: '{self.name}' is neither a folder nor a name on the hub."
             ) from None
         return cached if isinstance(cached, str) else None
 
     def _download(self, file: str) -> str:
-        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
-
         cache = Path(constants.HF_HUB_CACHE)
         try:
             # The download itself would retry a dead network for long, and fill a disk to the brim.
             size = (
-                get_hf_file_metadata(hf_hub_url(self.name, file, revision=self.revision)).size or 0
+                hub.get_hf_file_metadata(
+                    hub.hf_hub_url(self.name, file, revision=self.revision)
+                ).size
+                or 0
             )
             cache.mkdir(parents=True, exist_ok=True)
             if size <= shutil.disk_usage(cache).free:
                 log.info("Downloading %s of %s (%s MB), once", file, self.name, -(-size // 10**6))
-                return hf_hub_download(self.name, file, revision=self.revision)
+                return hub.hf_hub_download(self.name, file, revision=self.revision)
         except Exception as error:  # The hub's client raises its HTTP library's errors too.
             cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
             raise SyncapError(
@@ -88,6 +89,4 @@ class Part:
 
 def derived_folder() -> Path:
     """Where compiled and quantised forms of pretrained parts are kept, beside the downloads."""
-    from huggingface_hub import cached_assets_path
-
-    return cached_assets_path("syncap")
+    return hub.cached_assets_path("syncap")

@@ -271,7 +271,9 @@ class PackageModel(SystemStage):
 
     def make(self, out: Path, work: Path) -> None:
         parts = {name: self.given(name, name) for name in self.inputs if name != "trained"}
-        package(self.optional("trained"), self.system, self.named.system, self.recipe, parts, out)
+        named, trained = self.named, self.optional("trained")
+        synthetic = self.settings.demo and named.system.trained and not named.origin.model
+        package(trained, self.system, named.system, self.recipe, parts, out, synthetic)
 
     @cached_property
     def recipe(self) -> Recipe:

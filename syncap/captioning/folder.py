@@ -35,6 +35,8 @@ class Description:
     imitates: bool
     trained: bool
     recipe: Recipe
+    synthetic: bool = False
+    """Whether it was trained on the demo's rendered clips."""
 
     def system(self, code: str | None = None) -> BaseSystem:
         """The folder's system. A user's class is run only from the file that `code` names."""
@@ -59,6 +61,7 @@ def package(
     recipe: Recipe,
     parts: Mapping[str, Path],
     out: Path,
+    synthetic: bool = False,
 ) -> None:
     """Write the model folder. `trained` may be what `train` wrote, or another model folder."""
     if trained:
@@ -79,6 +82,7 @@ def package(
         "settings": values_of(system),
         "imitates": system.imitates,
         "trained": system.trained,
+        "synthetic": synthetic,
         "streams": system.reads(),
         "recipe": recipe.values(),
         "digests": {
@@ -106,13 +110,23 @@ def describe(folder: Path) -> Description:
         raise SyncapError(f"{folder / MODEL} lacks {error}. {RESTORE}") from None
     if (models := recipe.syntax.models) and recipe.syntax.parser == "compact":
         recipe = replace(recipe, syntax=replace(recipe.syntax, models=folder / models))
-    return Description(folder, recipe=recipe, **{key: content[key] for key in keys})
+    facts = {key: content[key] for key in (*keys, "synthetic") if key in content}
+    return Description(folder, recipe=recipe, **facts)
 
 
 def find_model(path: Path) -> Path:
     """`path` if it is a model folder; of a run's folder, its best system for exemplars."""
-    if (path / MODEL).exists():
-        return path
+    model = describe(path) if (path / MODEL).exists() else _best_of_run(path)
+    if model.synthetic:
+        log.warning(
+            "%s has seen only the demo's rendered clips, so its captions of real videos mean "
+            "nothing. Leave out --model to use the pretrained captioner.",
+            model.name,
+        )
+    return model.folder
+
+
+def _best_of_run(path: Path) -> Description:
     found = [*path.glob(f"models/*/{MODEL}"), *path.glob(f"*/{MODEL}")]
     if not found:
         raise SyncapError(
@@ -129,4 +143,4 @@ def find_model(path: Path) -> Path:
     log.info(
         "Using the system %s. To use another, name its folder beside %s", best.name, best.folder
     )
-    return best.folder
+    return best

@@ -23,8 +23,7 @@ from syncap.storage.digests import stable_number
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tables import read_table
 from syncap.storage.tensors import read_tensors
-from syncap.training.checkpoint import seed_step
-from syncap.training.loop import Loop, Row, backward
+from syncap.training_loop import Loop, Row, backward, seed_step
 
 NEW_LAYER_RATE = 10
 """The heads and the first convolution of the flow network learn this much faster."""

@@ -23,8 +23,7 @@ from syncap.syntax.compact import CompactParser, Encoder, Pieces, padded
 from syncap.syntax.settings import ParserTraining
 from syncap.syntax.treebanks import Treebank, accuracy, load_treebanks
 from syncap.syntax.trees import Tree
-from syncap.training.checkpoint import seed_step
-from syncap.training.loop import Loop, backward
+from syncap.training_loop import Loop, backward, seed_step
 
 IGNORED = -100
 RARE_CHAIN = 10

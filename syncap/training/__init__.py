@@ -1,1 +1,1 @@
-"""The one training loop and what feeds it."""
+"""Training a word-level captioner: its batches, losses, validation and model folder."""

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 from syncap.compute import mixed_precision
 from syncap.models.interface import PAD, Batch, Sentences, Spelling, Stream, Tensors
-from syncap.training.loop import backward
+from syncap.training_loop import backward
 
 _WORDS, _SYNTAX_TOKENS, _TYPES, _CHARACTERS = 8, 64, 1024, 24
 """Each kind of size is rounded up to a multiple of its number."""

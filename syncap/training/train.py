@@ -20,7 +20,6 @@ from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.storage.tables import write_table
 from syncap.storage.tensors import write_tensors
 from syncap.syntax.settings import SyntaxSettings
-from syncap.training.checkpoint import seed_step
 from syncap.training.data import (
     Batches,
     ClipFeatures,
@@ -30,11 +29,11 @@ from syncap.training.data import (
 )
 from syncap.training.folder import LEARNT, TRAINING, WEIGHTS
 from syncap.training.gradients import Gradients, own_losses
-from syncap.training.loop import Loop, Row, backward, cosine
 from syncap.training.model import Model, Trainable
 from syncap.training.self_critical import SelfCritical
 from syncap.training.settings import TrainSettings
 from syncap.training.validation import Validation
+from syncap.training_loop import Loop, Row, backward, cosine, seed_step
 from syncap.words.settings import WordSettings
 from syncap.words.vocabulary import Vocabulary
 

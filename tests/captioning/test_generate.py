@@ -103,6 +103,15 @@ def test_stanzas_models_are_sought_where_the_configuration_named_them(tmp_path):
     assert describe(tmp_path).recipe == recipe
 
 
+@pytest.mark.parametrize("synthetic", [True, False])
+def test_only_the_demos_model_comes_with_a_warning(tmp_path, monkeypatch, synthetic):
+    monkeypatch.setattr("syncap.progress.log.warning", lambda *words: said.append(words))
+    said, recipe = [], Recipe(None, None, None, SyntaxSettings())
+    package(None, "toy", ExemplarOnly(), recipe, {}, tmp_path, synthetic)
+    assert find_model(tmp_path) == tmp_path
+    assert ("rendered clips" in str(said)) == synthetic
+
+
 def edited(model, **changes):
     file = model / "model.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | changes))

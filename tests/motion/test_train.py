@@ -15,7 +15,7 @@ from syncap.motion.tsn import Tsn, extract_motion
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import write_table
 from syncap.storage.tensors import write_tensors
-from syncap.training.checkpoint import Checkpoint
+from syncap.training_loop import Checkpoint
 from tests.motion.factories import moving_frames, snippets_of, write_flow
 from tests.video.factories import tiny_timm_model
 

@@ -14,7 +14,7 @@ from syncap.syntax.card import MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.chart import best_trees
 from syncap.syntax.compact import load_compact
 from syncap.syntax.parsers import load_parser
-from syncap.training.checkpoint import Checkpoint
+from syncap.training_loop import Checkpoint
 from tests.syntax.factories import WORDS, toy_training, write_encoder
 
 sentences = st.lists(st.sampled_from(WORDS) | st.text(min_size=1, max_size=9), max_size=12)

@@ -58,6 +58,12 @@ def test_a_users_system_imports_the_file_beside_it(tmp_path, monkeypatch):
     assert system_class(f"{tmp_path}/mine.py:MeanPool")().width == 7
 
 
+def test_the_first_releases_import_of_setting_still_works(tmp_path):
+    source = Path(EXAMPLE.rpartition(":")[0]).read_text()
+    (tmp_path / "old.py").write_text(source.replace("syncap.setting ", "syncap.settings.fields "))
+    assert system_class(f"{tmp_path}/old.py:MeanPool")().width == 256
+
+
 def test_every_systems_settings_are_read_without_torch():
     program = (
         "import sys; from syncap.systems.registry import SYSTEMS, system_class;"

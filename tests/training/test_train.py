@@ -6,11 +6,11 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from syncap import training_loop
 from syncap.errors import SyncapError
 from syncap.storage.tables import read_table
 from syncap.storage.tensors import read_tensors
 from syncap.systems.seq2seq import Seq2Seq
-from syncap.training import loop
 from syncap.training.data import Batches
 from syncap.training.validation import Validation, imitation_score
 from syncap.words.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ def test_the_example_system_learns_to_name_the_animal(toy, tmp_path):
 
 @pytest.mark.parametrize("seconds", [0, 60])
 def test_a_run_broken_again_and_again_equals_an_unbroken_one(toy, tmp_path, monkeypatch, seconds):
-    monkeypatch.setattr(loop, "LOG_STEPS", 3)
+    monkeypatch.setattr(training_loop, "LOG_STEPS", 3)
     system = Seq2Seq(width=8, max_words=8)
     settings = {"epochs": 2, "self_critical_epochs": 2, "checkpoint_seconds": seconds}
     whole = toy.train(system, tmp_path / "whole", **settings)
