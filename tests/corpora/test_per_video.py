@@ -2,10 +2,12 @@
 
 import json
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from syncap.captioning.rows import SUFFIXES, TEXT_FORMATS, Row, as_table
 from syncap.corpora.layouts import annotation_files
 from syncap.errors import SyncapError
 from tests.corpora.factories import (
@@ -146,3 +148,15 @@ def test_msvds_descriptions_take_the_lists_beside_them_and_yield_to_sentence_fil
 def test_the_apostrophe_that_stops_a_formula_is_dropped(tmp_path):
     path = write_csv(tmp_path / "a.csv", [("'-a.avi", "'=1"), ("b", "'tis")])
     assert texts(read(path).captions) == {"-a": ["=1"], "b": ["'tis"]}
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_what_syncap_caption_writes_is_read_back(tmp_path, suffix):
+    captions = ['-5 <b>"R&D"</b>, {x} at 00:00:01,000 --> noon', "A café."]
+    rows = [Row("-a.mp4", 1.234, 3600.0, "Like this.", caption) for caption in captions]
+    path = tmp_path / f"-a{suffix}"
+    if suffix in TEXT_FORMATS:
+        path.write_bytes(TEXT_FORMATS[suffix].encode(rows))
+    else:
+        pq.write_table(as_table(rows), path)
+    assert texts(read(path).captions) == {"-a@1.234-3600": captions}

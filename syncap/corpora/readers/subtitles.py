@@ -54,5 +54,6 @@ def _cues(source: Source) -> Iterator[Record]:
             raise SyncapError(f"{where}: the cue's times can't be read. Write {form}.")
         text = _MARKUP.sub("", events[0].text.replace(r"\N", " "))
         start, end = str(events[0].start / 1000), str(events[0].end / 1000)
-        captions = [html.unescape(text) if kind == "vtt" else text]
+        # SRT has no escapes, so a word joiner is what keeps text from being read as markup.
+        captions = [html.unescape(text) if kind == "vtt" else text.replace("\u2060", "")]
         yield Record(source, where, source.video, captions, start=start, end=end)
