@@ -7,13 +7,6 @@ from syncap.metrics.java import MeteorProgram
 from syncap.pretrained import Part
 from syncap.setting import setting
 
-_BERT = "google-bert/bert-base-uncased"
-_SIGLIP = "google/siglip2-base-patch16-224"
-_REVISIONS = {
-    _BERT: "86b5e0934494bd15c9632b12f734a8a67f723594",
-    _SIGLIP: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
-}
-"""The default judges are pinned, so that a change on the hub moves no score."""
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
@@ -26,7 +19,7 @@ class MatchJudge:
 
     def part(self) -> Part:
         files = (*_FILES, "preprocessor_config.json")
-        return Part(self.model, "[metrics] match_model", files, _REVISIONS.get(self.model))
+        return Part(self.model, "[metrics] match_model", files)
 
     def parts(self) -> tuple[Part, ...]:
         return (self.part(),)
@@ -40,7 +33,7 @@ class MetricSettings:
         "auto", "Whether to compute METEOR 1.5, which needs Java. `auto`: if `java` runs."
     )
     fluency_model: str = setting(
-        _BERT,
+        "google-bert/bert-base-uncased",
         "The masked language model for `log_ppl`, a BERT or a DistilBERT, on the Hugging Face "
         "hub or in a folder. `sense` is measured only with the default one.",
     )
@@ -51,7 +44,7 @@ class MetricSettings:
         low=0,
     )
     match_model: str = setting(
-        _SIGLIP,
+        "google/siglip2-base-patch16-224",
         "The judge of `match`, a SigLIP 2 of fixed resolution, on the Hugging Face hub or in a "
         "folder.",
     )
@@ -72,8 +65,7 @@ class MetricSettings:
         return self.meteor == "yes" or (self.meteor == "auto" and MeteorProgram().has_java())
 
     def fluency_part(self) -> Part:
-        name = self.fluency_model
-        return Part(name, "[metrics] fluency_model", _FILES, _REVISIONS.get(name))
+        return Part(self.fluency_model, "[metrics] fluency_model", _FILES)
 
     def match_judge(self) -> MatchJudge:
         return MatchJudge(self.match_model, self.match_frames)

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,15 @@ import jinja2
 
 from syncap import __version__
 from syncap.metrics.evaluate import clip_captions
+from syncap.metrics.registry import ALIGNMENT_PRIOR
 from syncap.report.chart import Figure
 from syncap.report.figures import css_figures, scvc_figures, training_figures
 from syncap.report.gallery import gallery, leading
 from syncap.report.papers import css_tables, scvc_tables
 from syncap.report.run_summary import coverage_tables, settings_table, stream_tables, time_tables
-from syncap.report.scores import score_tables
-from syncap.report.systems import Scored, people_result, scored_systems
-from syncap.report.table import Number, Table, write_table_files
+from syncap.report.scores import answers, score_tables
+from syncap.report.systems import Scored, people_result, scored_systems, split_of
+from syncap.report.table import Number, Table, formatted, write_table_files
 from syncap.storage.runs import RunRecord
 from syncap.video.clip import Clip
 
@@ -26,9 +28,9 @@ _PAGE = Path(__file__).with_name("page")
 
 
 def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None:
-    """Write report.html, tables/ and results/. `footage` is by clip id, and may be empty."""
+    """Write report.html, tables/, figures/ and results/. `footage` is by clip id, or empty."""
     systems, parsed = scored_systems(run), run.artifact("ParseCaptions")
-    references = clip_captions(parsed / "captions.parquet", "test") if parsed else {}
+    references = clip_captions(parsed / "captions.parquet", split_of(run)) if parsed else {}
     sections: dict[str, list[Table | Figure]] = {
         "Scores": [*score_tables(systems, people_result(run))],
         "SCVC": [*scvc_tables(run, systems), *scvc_figures(systems)],
@@ -38,28 +40,38 @@ def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None
         "Coverage": [*coverage_tables(run, systems)],
         "Run": [*time_tables(run), settings_table(run, systems)],
     }
-    for folder in ("tables", "results"):
+    remarks = {seed.name: ALIGNMENT_PRIOR for one in systems if one.has_prior for seed in one.seeds}
+    templates = _templates(run=run, remarks=remarks)
+    for folder in ("tables", "figures", "results"):
         (out / folder).mkdir(parents=True, exist_ok=True)
     for blocks in sections.values():
-        for block in blocks:
+        for at, block in enumerate(blocks):
             if isinstance(block, Table):
-                write_table_files(block, run.synthetic, out / "tables")
+                blocks[at] = table = replace(block, remarks=remarks)
+                write_table_files(table, run.synthetic, out / "tables")
+            else:
+                drawing = templates.get_template("figure.html").render(figure=block)
+                (out / "figures" / f"{block.name}.svg").write_text(drawing, encoding="utf-8")
     for system in systems:
         _write_results(system, out / "results")
     if references:
-        _write_references(references, out / "results")
-    page = _render(
-        run=run,
+        _write_references(references, out / "results" / "references" / f"{split_of(run)}.json")
+    # The page's policy lets only its own script run, and lets nothing be fetched.
+    script = "".join((_PAGE / name).read_text("utf-8") for name in ("trees.js", "report.js"))
+    page = templates.get_template("report.html").render(
         sections={title: blocks for title, blocks in sections.items() if blocks},
-        systems=[system.name for system in systems],
-        leading=leading(systems),
-        cases=gallery(run, systems, references, footage),
+        about={system.name: system.about for system in systems},
+        answers=answers(systems),
+        leading=systems and leading(systems),
+        gallery=systems and gallery(run, systems, references, footage),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
     )
     (out / "report.html").write_text(page, encoding="utf-8")
 
 
-def _render(**content: Any) -> str:
-    """The page's policy lets only its own script run, and lets nothing be fetched."""
+def _templates(**shared: Any) -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),
         autoescape=True,
@@ -69,11 +81,8 @@ def _render(**content: Any) -> str:
     )
     templates.tests["table"] = lambda block: isinstance(block, Table)
     templates.tests["figures"] = lambda cell: isinstance(cell, Number)
-    script = (_PAGE / "gallery.js").read_text(encoding="utf-8")
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return templates.get_template("report.html").render(
-        script=script, script_hash=script_hash, version=__version__, **content
-    )
+    templates.globals |= shared | {"formatted": formatted}
+    return templates
 
 
 def _write_results(system: Scored, folder: Path) -> None:
@@ -86,7 +95,7 @@ def _write_results(system: Scored, folder: Path) -> None:
         rows.to_json(folder / "draws" / f"{system.name}.json", orient="records")
 
 
-def _write_references(references: dict[str, list[str]], folder: Path) -> None:
+def _write_references(references: dict[str, list[str]], path: Path) -> None:
     pairs = ((clip_id, text) for clip_id, texts in references.items() for text in texts)
     content = {
         "info": {},
@@ -96,5 +105,5 @@ def _write_references(references: dict[str, list[str]], folder: Path) -> None:
             for number, (clip_id, text) in enumerate(pairs)
         ],
     }
-    (folder / "references").mkdir(exist_ok=True)
-    (folder / "references" / "test.json").write_text(json.dumps(content))
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))

@@ -53,6 +53,12 @@ class Chart:
         points = [point for one in self.series for point in one.points]
         return [Axis.over(values) for values in zip(*points, strict=True)]
 
+    @property
+    def legend(self) -> list[str]:
+        """The series' labels. A lone series needs one only if it names a system, in brackets."""
+        labels = [one.label for one in self.series]
+        return labels if len(labels) > 1 or labels[0].endswith(")") else []
+
 
 @dataclass(frozen=True)
 class Figure:

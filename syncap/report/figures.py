@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from syncap.metrics.registry import METRICS
+from syncap.metrics.registry import ALIGNMENT_PRIOR, METRICS
 from syncap.report.chart import Chart, Figure, Series, charted, thinned
 from syncap.report.papers import without_sweep
 from syncap.report.systems import Scored, departures, fairness, method, study
@@ -51,7 +51,10 @@ def scvc_figures(systems: Sequence[Scored]) -> Iterator[Figure]:
                 f"scvc-figure-5-{system.name}",
                 f"SCVC, Figure 5: distinct words of {system.name} against the exemplar's length",
                 list(_word_counts(system)),
-                ["A dot's area grows with its number of test captions; r is Pearson's."],
+                [
+                    "A dot's area grows with its number of captions; r is Pearson's.",
+                    *[ALIGNMENT_PRIOR] * system.has_prior,
+                ],
             )
     charts, shown = [], []
     for title, keys in _PANELS.items():

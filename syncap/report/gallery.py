@@ -1,14 +1,21 @@
-"""The gallery's cases (SCVC's Figure 4): a seeded sample, and each system's worst outputs."""
+"""The gallery (SCVC's Figure 4): every output, packed for the page's script, and some pictures."""
 
+import base64
+import gzip
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import pyarrow.compute as pc
 
+from syncap.metrics.registry import METRICS, Metric
 from syncap.report.pictures import View, clip_views
-from syncap.report.systems import Scored, method
+from syncap.report.scores import measured
+from syncap.report.systems import Scored
 from syncap.storage.digests import stable_number
 from syncap.storage.runs import RunRecord
 from syncap.storage.tables import stored_trees
@@ -16,30 +23,24 @@ from syncap.video.clip import Clip
 
 SAMPLE = 12
 _WORST = 24
-"""The cases that the systems' worst outputs share, unless one each for TED and COS takes more."""
+"""The pictured clips that the systems' worst outputs share, or else one each for TED and COS."""
 _WORST_FIRST = {"ted": "descending", "cos": "ascending"}
+_METRICS = ("ted", "cos", "match", "cider")
+_CASE = ["clip_id", "exemplar", "repeat"]
 
 Draw = tuple[str, str]
 """A clip and an exemplar."""
 
 
-class Output(NamedTuple):
-    caption: str
-    ted: float | None
-    cos: float | None
-    tree: str | None
-
-
 @dataclass(frozen=True)
-class Case:
-    clip_id: str
-    exemplar: str
-    tree: str | None
-    sampled: bool
-    references: Sequence[str]
-    view: View
-    outputs: Mapping[str, Output]
-    """By system. One that lost the clip is absent."""
+class Gallery:
+    metrics: Mapping[str, Metric]
+    views: Mapping[str, View]
+    """The pictures of a seeded sample of clips, and of those with the worst outputs."""
+    cases: str
+    """Packed: the cases by column, those of the sample and the worst first."""
+    trees: Mapping[str, str]
+    """Packed, for each system: its captions' trees, which the page unpacks when it needs them."""
 
 
 def gallery(
@@ -47,27 +48,33 @@ def gallery(
     systems: Sequence[Scored],
     references: Mapping[str, Sequence[str]],
     footage: Mapping[str, Clip],
-) -> list[Case]:
-    if not systems:
-        return []
-    sample = _sample(systems[0])
+) -> Gallery:
     each = max(1, _WORST // (len(systems) * len(_WORST_FIRST)))
-    draws = dict.fromkeys(chain(sample, *(_worst(system, each) for system in systems)))
-    outputs = {system.name: _outputs(system, list(draws)) for system in systems}
-    views = clip_views(run, footage, dict.fromkeys(clip_id for clip_id, _ in draws))
-    parsed, exemplars = run.artifact("ParseExemplars"), [exemplar for _, exemplar in draws]
-    trees = stored_trees(parsed / "exemplars.parquet", "text", exemplars) if parsed else {}
-    return [
-        Case(
-            *draw,
-            trees.get(draw[1]),
-            draw in sample,
-            references.get(draw[0], ()),
-            views[draw[0]],
-            {name: found[draw] for name, found in outputs.items() if draw in found},
-        )
-        for draw in draws
-    ]
+    pictured = dict.fromkeys(chain(_sample(systems[0]), *(_worst(one, each) for one in systems)))
+    metrics = {name: METRICS[name] for name in measured(systems, _METRICS)}
+    rows = {seed: _rows(seed) for system in systems for seed in system.seeds}
+    first = pd.MultiIndex.from_tuples([(*draw, 0) for draw in pictured], names=_CASE)
+    cases = first.append([table.index for table in rows.values()]).unique()
+    outputs, trees = [], {}
+    for system, table in rows.items():
+        table = table.reindex(cases, columns=["caption", *metrics])
+        captions = _column(table["caption"])
+        scores = {key: json.loads(table[key].round(3).to_json(orient="values")) for key in metrics}
+        outputs.append({"name": system.name, "captions": captions, "scores": scores})
+        parsed = system.path("parse") / "outputs.parquet"
+        trees[system.name] = _packed(_trees(parsed, "caption", captions["texts"]))
+    clips, exemplars = (_column(cases.get_level_values(key)) for key in _CASE[:2])
+    folder = run.artifact("ParseExemplars")
+    content = {
+        "clips": clips,
+        "references": [references.get(clip_id, []) for clip_id in clips["texts"]],
+        "exemplars": exemplars,
+        "trees": _trees(folder and folder / "exemplars.parquet", "text", exemplars["texts"]),
+        "systems": outputs,
+        "digits": {key: 0 if key == "ted" else metric.digits for key, metric in metrics.items()},
+    }
+    views = clip_views(run, footage, dict.fromkeys(clip_id for clip_id, _ in pictured))
+    return Gallery(metrics, views, _packed(content), trees)
 
 
 def leading(systems: Sequence[Scored]) -> str:
@@ -75,9 +82,9 @@ def leading(systems: Sequence[Scored]) -> str:
 
     def rank(system: Scored) -> tuple[bool, ...]:
         vlm = system.imitates and system.kind.startswith("Vlm")
-        return not vlm, method(system) != "SCVC", not (system.imitates and system.training)
+        return not vlm, system.kind != "Scvc", not (system.imitates and system.training)
 
-    return min(systems, key=rank).name if systems else ""
+    return min(systems, key=rank).name
 
 
 def _sample(system: Scored) -> list[Draw]:
@@ -100,13 +107,24 @@ def _worst(system: Scored, count: int) -> Iterator[Draw]:
         yield from islice(worst.items(), count)
 
 
-def _outputs(system: Scored, draws: Sequence[Draw]) -> dict[Draw, Output]:
-    clips, exemplars = map(list, zip(*draws, strict=True))
-    wanted = pc.field("clip_id").isin(clips) & pc.field("exemplar").isin(exemplars)
-    rows = system.rows("clip_id", "exemplar", "caption", "ted", "cos").filter(wanted).to_pylist()
-    captions, parsed = [row["caption"] or "" for row in rows], system.path("parse")
-    trees = stored_trees(parsed / "outputs.parquet", "caption", captions) if parsed.is_dir() else {}
-    return {
-        (row["clip_id"], row["exemplar"]): Output(text, row["ted"], row["cos"], trees.get(text))
-        for row, text in zip(rows, captions, strict=True)
-    }
+def _rows(system: Scored) -> pd.DataFrame:
+    """Its outputs by case. A clip may draw one exemplar several times."""
+    table = system.rows("clip_id", "exemplar", "caption", *measured([system], _METRICS)).to_pandas()
+    table["repeat"] = table.groupby(_CASE[:2]).cumcount()
+    return table.fillna({"caption": ""}).set_index(_CASE)
+
+
+def _column(texts: pd.Series | pd.Index) -> dict[str, list[Any]]:
+    """The distinct texts, and each case's place among them, or -1."""
+    places, distinct = texts.factorize()
+    return {"texts": distinct.tolist(), "of": places.tolist()}
+
+
+def _trees(path: Path | None, column: str, texts: list[str]) -> list[str | None]:
+    found = stored_trees(path, column, texts) if path and path.exists() else {}
+    return list(map(found.get, texts))
+
+
+def _packed(content: Any) -> str:
+    text = json.dumps(content, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=4, mtime=0)).decode()

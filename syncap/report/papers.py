@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from syncap.metrics.registry import METRICS
 from syncap.report import published
-from syncap.report.scores import COCO, measured, qualities, score, seen_notes
-from syncap.report.systems import Scored, departures, fairness, method, study
+from syncap.report.scores import COCO, column, measured, notes_on, qualities
+from syncap.report.systems import WITH_PRIOR, Scored, departures, fairness, method, study
 from syncap.report.table import NOT_COMPARABLE, Cell, Number, Table
 from syncap.setting import typed
 from syncap.storage.runs import RunRecord
@@ -22,25 +22,26 @@ class _Comparison:
     systems: Sequence[Scored]
     printed: Mapping[str, published.Figures]
     named: Callable[[Scored], str | None] = method
-    column: str = "Method"
+    heading: str = "Method"
 
     def table(self, name: str, title: str, metrics: Sequence[str], *notes: str) -> Table:
         dataset = self.run.settings["run"]["paper"]
         figures = self.printed.get(dataset, {})
         shown = measured(self.systems, metrics)
-        columns = ["System", self.column]
+        columns = ["System", self.heading]
         for own in (METRICS[metric] for metric in shown):
             columns += [own.heading, f"{own.label}, paper"] if figures else [own.heading]
         ours = [(system, self.named(system)) for system in self.systems]
         lacking = figures.keys() - {label for _, label in ours}
         theirs = [(None, key) for key in figures if key in lacking and figures[key].keys() & shown]
+        scores = {metric: column(self.systems, metric) for metric in shown}
         reasons: dict[str, None] = {}
         rows: list[list[Cell]] = []
         for system, label in (*ours, *theirs):
             row: list[Cell] = [system.name if system else None, label]
             rows.append(row)
             for metric in shown:
-                row.append(score(system, metric) if system else None)
+                row.append(scores[metric].get(system.name) if system else None)
                 if (value := figures.get(label or "", {}).get(metric)) is not None:
                     found = list(published.obstacles(self.run, system or self.systems[0], metric))
                     reasons |= dict.fromkeys(found)
@@ -54,7 +55,7 @@ class _Comparison:
             )
         if reasons:
             notes += (" ".join([f"{NOT_COMPARABLE} Not comparable.", *reasons]),)
-        return Table(name, title, columns, rows, [*notes, *seen_notes(self.systems)])
+        return Table(name, title, columns, rows, [*notes_on(self.systems, shown), *notes])
 
 
 def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
@@ -77,7 +78,7 @@ def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:
         title = "SCVC, Table V: the word replacement probability"
         yield compared.table("scvc-5", title, _MAIN, *fairness(sweep))
     if ablations := without_sweep(study(systems, "Scvc", bool)):
-        title = "SCVC, the ablations of Figure 6 on the test clips"
+        title = "SCVC, the ablations of Figure 6"
         compared = _Comparison(run, ablations, {})
         yield compared.table("scvc-ablations", title, (*_MAIN, "copied"), *fairness(ablations))
 
@@ -112,7 +113,7 @@ def without_sweep(systems: Sequence[Scored]) -> list[Scored]:
 
 
 def _probability(system: Scored) -> str:
-    return f"{system.settings['word_replacement']:g}"
+    return f"{system.settings['word_replacement']:g}" + WITH_PRIOR * system.has_prior
 
 
 def _css_name(system: Scored) -> str | None:

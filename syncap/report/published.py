@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from syncap.metrics.registry import METRICS
-from syncap.report.systems import Scored
+from syncap.report.systems import Scored, split_of
 from syncap.storage.runs import RunRecord
 
 Figures = dict[str, dict[str, float]]
@@ -125,6 +125,8 @@ def obstacles(run: RunRecord, system: Scored, metric: str) -> Iterator[str]:
             f"This run learns from {learnt:,} clips and scores {test:,}; the paper has "
             f"{dataset.learnt:,} and {dataset.test:,}."
         )
+    if split_of(run) != "test":
+        yield "This run scores the validation clips."
     pooled = run.settings["dataset"]["exemplars"] and coverage["outputs"] == _DRAWS * test
     if system.imitates and not pooled:
         yield f"The paper gives each clip {_DRAWS} exemplars from a corpus of other sentences."

@@ -4,16 +4,13 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import pyarrow as pa
-
 from syncap.motion.review import flow_quality
 from syncap.objects.review import object_quality
 from syncap.report.systems import Scored
 from syncap.report.table import Cell, Number, Table
 from syncap.setting import typed
-from syncap.storage.rejects import REJECTS
+from syncap.storage.rejects import REJECTS, read_rejects
 from syncap.storage.runs import RunRecord, StageState, overview
-from syncap.storage.tables import read_table
 
 _PER_SYSTEM = ("Train", "Generate", "ParseOutputs", "Evaluate")
 _DERIVED = "The labels are derived from the captions' parse trees."
@@ -35,30 +32,39 @@ def coverage_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table
     ]
     columns = ["Split", "Annotated", "Ingested", "Lost"]
     yield Table("clips", "Clips", columns, rows, run.dataset["notes"])
-    keys = {"clips": "Clips scored", "test_clips": "Test clips", "outputs": "Outputs"}
+    keys = {"clips": "Clips scored", "test_clips": "Annotated", "outputs": "Outputs"}
     if any(system.result["coverage"]["seen_clips"] for system in systems):
         keys["seen_clips"] = "Left out: trained on"
     rows = [[s.name, *(Number(s.result["coverage"][key]) for key in keys)] for s in systems]
     yield Table("coverage", "What the scores cover", ["System", *keys.values()], rows)
-    rows = list(_rejects(run))
-    note = (
-        "The run's rejects.parquet lists each one." if rows else "The cached stages lost nothing."
-    )
+    yield from _reject_tables(run)
+
+
+def _reject_tables(run: RunRecord) -> Iterator[Table]:
+    """A shard's rejects are in its stage's too."""
+    rejects = [
+        (f"{step['stage']} {step['label']}".strip(), *reject)
+        for step in run.steps
+        if "/" not in step["label"] and (run.path(step) / REJECTS).exists()
+        for reject in read_rejects(run.path(step))
+    ]
+    examples: dict[tuple[str, ...], list[str]] = {}
+    for stage, kind, clip_id, reason, detail in rejects:
+        example = ": ".join(filter(None, [clip_id, detail]))
+        examples.setdefault((stage, kind, reason), []).append(example)
+    rows: list[list[Cell]] = [
+        [*group, Number(len(found)), found[0][:160]]
+        for group, found in sorted(examples.items(), key=lambda item: -len(item[1]))
+    ]
+    notes = [] if rows else ["The cached stages lost nothing."]
     columns = ["Stage", "Item", "Reason", "Count", "Example"]
-    yield Table("rejects", "Rejects by reason", columns, rows, [note])
-
-
-def _rejects(run: RunRecord) -> Iterator[list[Cell]]:
-    for step in run.steps:
-        if not step["label"] and (path := run.path(step) / REJECTS).exists():
-            groups = read_table(path).group_by(["kind", "reason"], use_threads=False)
-            counts: pa.Table = groups.aggregate(
-                [("clip_id", "first"), ("detail", "first"), ([], "count_all")]
-            )
-            for row in counts.sort_by([("count_all", "descending")]).to_pylist():
-                example = ": ".join(filter(None, [row["clip_id_first"], row["detail_first"]]))
-                count = Number(row["count_all"])
-                yield [step["stage"], row["kind"], row["reason"], count, example[:160]]
+    yield Table("rejects", "Rejects by reason", columns, rows, notes)
+    if rejects:
+        title, columns = (
+            f"Every reject ({len(rejects):,})",
+            [*columns[:2], "Clip", "Reason", "Detail"],
+        )
+        yield Table("all-rejects", title, columns, rejects, folded=True, formats=["csv"])
 
 
 def time_tables(run: RunRecord) -> Iterator[Table]:

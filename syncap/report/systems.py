@@ -2,16 +2,25 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from syncap.errors import SyncapError
+from syncap.metrics.bootstrap import Estimate
+from syncap.metrics.comparison import compare
+from syncap.metrics.table import over_seeds
 from syncap.setting import typed
 from syncap.storage.runs import PEOPLE_SCORES, RunRecord
 from syncap.storage.tables import read_table
+from syncap.systems.registry import system_class
+
+WITH_PRIOR = " with alignment prior"
+"""Ends a method's name, which then matches no row of the paper's figures."""
 
 _FULL: dict[str, dict[str, Any]] = {
     "Scvc": {
@@ -55,11 +64,20 @@ class Scored:
 
     run: RunRecord
     name: str
+    versus: Mapping[str, Mapping[str, Estimate]] = field(default_factory=dict)
+    """Another system's name → metric → this one's score less that one's."""
+
+    @cached_property
+    def seeds(self) -> list[Scored]:
+        """The system as each of its seeds made it. All else here is of the first."""
+        seeds = (Scored(self.run, name) for name in self.run.seeds.get(self.name, [self.name]))
+        return [seed for seed in seeds if seed.path("evaluate").is_dir()]
 
     @cached_property
     def result(self) -> dict[str, Any]:
-        """Its scores.json."""
-        return json.loads((self.path("evaluate") / "scores.json").read_bytes())
+        """Its scores.json, over its seeds."""
+        files = (seed.path("evaluate") / "scores.json" for seed in self.seeds)
+        return over_seeds([json.loads(file.read_bytes()) for file in files])
 
     @cached_property
     def training(self) -> dict[str, Any] | None:
@@ -83,6 +101,27 @@ class Scored:
     def imitates(self) -> bool:
         return self.name in self.run.imitators
 
+    @property
+    def has_prior(self) -> bool:
+        """Whether it has SCVC's alignment prior, and so is not the paper's model."""
+        return bool(self.settings.get("alignment"))
+
+    @property
+    def is_control(self) -> bool:
+        """Whether it only repeats the exemplar, and so is never called the best."""
+        return self.kind == "ExemplarOnly"
+
+    @property
+    def about(self) -> str:
+        """The first line of its class's docstring, and the settings that make it an ablation."""
+        lines = []
+        with suppress(SyncapError):  # A user's file may have moved.
+            kind = system_class(self.run.settings[f"system.{self.name}"]["base"])
+            if not (doc := kind.__doc__ or "").startswith(f"{kind.__name__}("):
+                lines = doc.strip().replace("`", "").splitlines()[:1]
+        lines += [f"With {key} = {typed(value)}." for key, value in departures(self).items()]
+        return " ".join(lines) or "A system of your own, with no docstring."
+
     @cached_property
     def log(self) -> list[dict[str, Any]]:
         """The rows of its training's log, or none."""
@@ -101,6 +140,11 @@ class Scored:
         return self.run.step(self.run.systems[self.name][role])
 
 
+def split_of(run: RunRecord) -> str:
+    """The split that the run scores."""
+    return run.settings["run"].get("split", "test")
+
+
 def people_result(run: RunRecord) -> dict[str, Any] | None:
     """The run's people.json, if it has a judge."""
     folder = run.artifact("EvaluatePeople")
@@ -108,8 +152,14 @@ def people_result(run: RunRecord) -> dict[str, Any] | None:
 
 
 def scored_systems(run: RunRecord) -> list[Scored]:
-    systems = (Scored(run, name) for name in run.systems)
-    return [system for system in systems if system.path("evaluate").is_dir()]
+    further = {name for first, names in run.seeds.items() for name in names if name != first}
+    systems = [Scored(run, name) for name in run.systems if name not in further]
+    systems = [system for system in systems if system.path("evaluate").is_dir()]
+    found = compare({one.name: [seed.path("evaluate") for seed in one.seeds] for one in systems})
+    return [
+        replace(system, versus={b: pair for (a, b), pair in found.items() if a == system.name})
+        for system in systems
+    ]
 
 
 def departures(system: Scored) -> dict[str, Any]:
@@ -123,7 +173,7 @@ def method(system: Scored) -> str | None:
     changed = departures(system)
     for name, kind, settings in _METHODS:
         if (kind, settings) == (system.kind, changed):
-            return name
+            return name + WITH_PRIOR * system.has_prior
     return ", ".join(f"{key} = {typed(value)}" for key, value in changed.items()) or None
 
 

@@ -19,7 +19,7 @@ def table_of(text):
 @given(TEXTS)
 def test_text_stays_text_in_markdown(text):
     tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(markdown(table_of(text), "T"))
-    *_, name, score = (token.children for token in tokens if token.type == "inline")
+    *_, name, score, _ = (token.children for token in tokens if token.type == "inline")
     assert [(piece.type, piece.content) for piece in name] == [("text", " ".join(text.split()))]
     assert score[0].content == "-1.5 [-2.0, 1.0]"
 
@@ -27,8 +27,9 @@ def test_text_stays_text_in_markdown(text):
 @given(TEXTS)
 def test_text_stays_text_in_latex(text):
     lines = latex(table_of(text), "T").splitlines()
-    cell = lines[lines.index(r"\midrule") + 1].removesuffix(r" & -1.5 {\tiny [-2.0, 1.0]} \\")
-    left = re.sub(r"\\[&%$#_{}]|\\text[a-z]+\{\}|\{[][*]\}", "", cell)
+    cell = lines[lines.index(r"\midrule") + 1].partition(r" & \begin{tabular}")[0]
+    cell = re.sub(r"^\\parbox.*?raggedright (.*)\\strut}$", r"\1", cell)
+    left = re.sub(r"\\[&%$#_{}]|\\(text[a-z]+|allowbreak)\{\}|\{[][*]\}", "", cell)
     assert not set(left) & set("\\&%$#_{}~^<>|[]*")
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from syncap.report.figures import css_figures, scvc_figures
-from syncap.report.systems import Scored, scored_systems
+from syncap.report.systems import WITH_PRIOR, Scored, scored_systems
 from tests.report.factories import built, change_rows, change_scores, rows_of
 
 
@@ -16,8 +16,12 @@ def test_ablations_are_known_by_their_settings(reported):
         "seq2seq",
         "scvc",
     ]
-    assert named(reported.run, "scvc-5", "Probability") == [("b", "0.3"), ("scvc", "0.7")]
+    assert named(reported.run, "scvc-5", "Probability") == [
+        ("b", "0.3" + WITH_PRIOR),
+        ("scvc", "0.7" + WITH_PRIOR),
+    ]
     ablations = {"scvc": "SCVC", "a": "L(v,c) + L(s,s)", "c": "Concate (no CLN)"}
+    ablations = {name: method + WITH_PRIOR for name, method in ablations.items()}
     assert dict(named(reported.run, "scvc-ablations")) == ablations
     assert dict(named(reported.run, "css-1")) == {"seq2seq": "SA", "css": "LSTM-CSS"}
     ablations = {"css": "LSTM-CSS", "d": "LSTM-SR", "e": "LSTM-CSS-E-N"}
@@ -51,14 +55,31 @@ def test_an_ablation_at_another_budget_is_flagged(reported, record):
     assert "epochs" in (built(record) / table).read_text(encoding="utf-8")
 
 
+def test_every_table_that_shows_scvc_names_its_prior_and_keeps_it_from_the_papers_row(reported):
+    tables = [path.stem for path in (reported.run / "tables").glob("*.md")]
+    showing = [
+        name
+        for name in tables
+        if any("scvc" in row.values() for row in rows_of(reported.run, name))
+    ]
+    assert len(showing) > 8
+    for name in showing:
+        for path in (reported.run / "tables").glob(f"{name}.*"):
+            assert "It has an alignment prior" in path.read_text(encoding="utf-8"), path
+        for row in rows_of(reported.run, name):
+            papers = [value for key, value in row.items() if key.endswith(", paper") and value]
+            assert not (papers and row["System"] in ("scvc", "a", "b", "c"))
+
+
 def test_a_small_run_is_comparable_with_nothing(reported):
-    row = next(row for row in rows_of(reported.run, "scvc-4") if row["System"] == "scvc")
+    row = next(row for row in rows_of(reported.run, "scvc-4") if row["Method"] == "SCVC")
     assert (row["CIDEr-D, paper"], row["CIDEr-D, paper, comparable"]) == ("11.45", "False")
     assert "11.45†" in (reported.run / "tables" / "scvc-4.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("vectors", "cos"), [("glove.840B.300d", "True"), ("glove.6B", "False")])
 def test_a_full_run_is_comparable_where_the_measure_is_the_same(record, vectors, cos):
+    record.step(record.systems["scvc"]["model"])["settings"]["[system] alignment"] = 0
     record.dataset["kept"] = {"train": 6513, "val": 497, "test": 2990}
     coverage = {"clips": 2990, "test_clips": 2990, "seen_clips": 0, "outputs": 59_800}
     change_scores(record, "scvc", coverage=coverage, signature=f"vectors:{vectors}")
@@ -70,4 +91,4 @@ def test_a_full_run_is_comparable_where_the_measure_is_the_same(record, vectors,
 
 def test_the_papers_figures_appear_only_when_asked_for(record):
     record.settings["run"]["paper"] = None
-    assert "paper" not in (built(record) / "tables" / "scvc-1.csv").read_text(encoding="utf-8")
+    assert ", paper" not in (built(record) / "tables" / "scvc-1.csv").read_text(encoding="utf-8")

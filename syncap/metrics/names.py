@@ -1,1 +1,0 @@
-from syncap.metrics.registry import PEOPLE as PEOPLE
