@@ -37,6 +37,7 @@ VARIED_CLIPS = 32
 """So many of MSR-VTT's clips get several captions each."""
 GFLOP_A_CLIP = 520
 """Two pictures through the vision encoder, and the prefix through the language model."""
+_SCORING = "--several", "--meteor", "no", "--fluency-sample", "0", "--json"
 _API = "from syncap import Captioner; print(len([*Captioner.load().rows('videos')]))"
 
 
@@ -157,7 +158,7 @@ def _scores(
     with (space.folder / "scored.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("clip_id", "caption"), *(p for p in pairs if p[0] in wanted)])
     files = ["scored.csv", data / "msrvtt-900" / "videodatainfo.json", "--videos", "videos"]
-    scores = json.loads(space.syncap("score", *files, "--several", "--meteor", "no", "--json"))
+    scores = json.loads(space.syncap("score", *files, *_SCORING))
     shown = "{} {:.3g} [{:.3g}, {:.3g}]".format
     return ", ".join(shown(key, scores[key], *scores["intervals"][key]) for key in keys)
 

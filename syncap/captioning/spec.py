@@ -51,7 +51,8 @@ class ModelSpec:
         if frames and system.trained and "frames" in system.reads():
             if isinstance(frames, str):
                 count = training_facts(found)["streams"]["frames"][0]
-                frames = replace(recipe.frames or FrameSettings(count=count), model=frames)
+                as_imported = FrameSettings(count=count, square_pixels=False)
+                frames = replace(recipe.frames or as_imported, model=frames)
             recipe = replace(recipe, frames=frames)
         spec = cls(system, found, recipe)
         return spec.with_base_model(base_model) if base_model else spec
@@ -76,6 +77,9 @@ class ModelSpec:
     def identity(self) -> dict[str, Any]:
         """All that decides its captions, wherever its folder lies."""
         weights = [file_digest(path) for path in sorted(self.folder.rglob("*.safetensors"))]
-        inputs = {name: values_of(each, "result") for name, each in self.recipe.extractors.items()}
+        inputs = {
+            name: values_of(each) | {"timeout": None}
+            for name, each in self.recipe.extractors.items()
+        }
         inputs.get("vlm", {}).pop("model", None)  # The adapter's card allows only one.
         return {"model": digest(weights, inputs), "model's settings": self.system.identity()}

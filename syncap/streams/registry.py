@@ -53,7 +53,10 @@ EXTRACTORS: dict[str, Extractor] = {
         ("frames",),
         FrameSettings,
         _frames,
-        lambda frames: f"{Path(frames.model).name}x{frames.count}-{frames.precision}",
+        lambda frames: (
+            f"{Path(frames.model).name}x{frames.count}-{frames.precision}"
+            + "-stored" * (not frames.square_pixels)
+        ),
     ),
     "flow": VideoExtractor(
         ("rgb", "flow", "snippets"), FlowSettings, _flow, lambda flow: f"tsn-{flow.method}"

@@ -10,6 +10,7 @@ import pytest
 from syncap.captioning.extraction import Streams
 from syncap.captioning.spec import ModelSpec
 from syncap.errors import SyncapError
+from syncap.objects.settings import ObjectSettings
 from syncap.setting import setting
 from syncap.storage.rejects import Reject
 from syncap.streams.extractor import VideoExtractor
@@ -19,6 +20,7 @@ from syncap.syntax.settings import SyntaxSettings
 from syncap.video.clip import Clip
 from syncap.video.crops import CentreCrops
 from syncap.video.decoding import decode_clips
+from syncap.video.settings import FrameSettings
 from tests.video.factories import write_video
 
 
@@ -66,3 +68,10 @@ def test_a_streams_needs_follow_from_the_registry():
 def test_the_registry_imports_no_torch():
     code = "import sys, syncap.streams.recipe; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_older_model_folder_keeps_the_features_that_it_was_trained_on():
+    older = Recipe.from_values({"syntax": {}, "frames": {"count": 8}, "objects": {}}, "model.json")
+    assert (older.frames.square_pixels, older.objects.mask_padding) == (False, False)
+    newer = Recipe(FrameSettings(), objects=ObjectSettings())
+    assert Recipe.from_values(newer.values(), "model.json") == newer
