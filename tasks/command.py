@@ -10,12 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import luigi
+from rich.console import Console
 
 from syncap.errors import SyncapError
 from syncap.metrics.registry import PEOPLE
+from syncap.metrics.table import score_table
 from syncap.progress import log
 from syncap.settings.load import load_settings
-from syncap.storage.artifacts import scratch
+from syncap.show.run import results_of
+from syncap.storage.artifacts import remove, scratch, with_followers
+from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 from syncap.storage.runs import RunRecord
 from syncap.tasks.evaluate import Evaluate, EvaluatePeople, record
 from syncap.tasks.extract import Extraction
@@ -73,11 +77,12 @@ class Command(luigi.Task):
         experiment = self.experiment
         require_intact(walk(wanted), experiment.digests)
         if self.stage == ALL or stage_class(self.stage).reads_dataset:
-            for task in walk(wanted):
-                if isinstance(task, Extraction):
-                    task.try_again()
             tasks = whole_run(experiment, *wanted)
-            experiment.after_stage = partial(publish, record(experiment, tasks), tasks)
+            run = record(experiment, tasks)
+            experiment.after_stage = partial(publish, run, tasks)
+            if won := [t.path for t in walk(wanted) if isinstance(t, Extraction) and t.try_again()]:
+                for outdated in with_followers(experiment.cache, won, run.steps):
+                    remove(outdated)
             try:
                 experiment.task(Ingest).require_coverage()
             except SyncapError:
@@ -113,7 +118,11 @@ def remarks(experiment: Experiment) -> list[str]:
     """What the user may not expect of a configuration."""
     settings = experiment.settings
     said = ["The configuration has no [dataset], so the synthetic demo runs."] * settings.demo
-    used = {key for task in whole_run(experiment) for key in task.planned["settings"]}
+    tasks = whole_run(experiment)
+    used = {key for task in tasks for key in task.planned["settings"]}
+    # These are in a fingerprint even where `glove`, or a judge that is off, leaves them idle.
+    optional = {"[words] model", "[metrics] match_model", "[metrics] fluency_model"}
+    used -= optional - {getattr(part, "setting", "") for task in tasks for part in task.parts()}
     if idle := [key for key in settings.chosen() if key not in used]:
         imported = settings.dataset.features and any("[frames]" in key for key in idle)
         why = "; nothing is extracted where features are imported" if imported else ""
@@ -132,11 +141,6 @@ def _announce(experiment: Experiment, pending: list[Stage]) -> None:
 
 def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
     """Print the scores that were asked for, what was lost, and where the results are."""
-    from rich.console import Console
-
-    from syncap.metrics.table import score_table
-    from syncap.show.run import results_of
-    from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 
     folder = experiment.folder
     asked = {task.system for task in reached if isinstance(task, Evaluate)}

@@ -80,6 +80,7 @@ class ParseOutputs(Parse, SystemStage):
 class EmbedTestClips(Extraction):
     """Each test clip's mean picture, as the judge of `match` sees it."""
 
+    section = "metrics"
     only_as_input = True
 
     @property

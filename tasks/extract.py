@@ -17,13 +17,16 @@ from syncap.progress import duration, log
 from syncap.settings.load import Settings
 from syncap.storage import artifacts
 from syncap.storage.digests import digest, stable_number
+from syncap.storage.rejects import read_rejects
 from syncap.streams.extractor import Extract
 from syncap.streams.registry import EXTRACTORS
 from syncap.tasks.fingerprint import Fetchable, Files, section
 from syncap.tasks.ingest import DatasetStage
 from syncap.tasks.stage import Experiment, ObjectParameter, Stage
 from syncap.video.clip import PASSING_REASONS, Clip
+from syncap.video.imported import import_features
 from syncap.video.settings import INT8_RECIPE
+from syncap.video.shards import collect, write_shard
 
 MOST_SHARDS = 256
 """Luigi's scheduling is about quadratic in the number of tasks."""
@@ -44,17 +47,12 @@ class StreamStage(DatasetStage):
 
 
 class Extraction(StreamStage):
-    """Runs one of `EXTRACTORS` on the clips of some splits. Its shards change no result."""
+    """Runs its section's extractor on the clips of some splits. Its shards change no result."""
 
-    extractor: Any
     splits: Any = SPLITS
 
-    @property
-    def options(self) -> Any:
-        return self.settings.section(self.extractor)
-
     def load(self) -> Extract:
-        extractor: Any = EXTRACTORS[self.extractor]
+        extractor: Any = EXTRACTORS[self.section]
         return extractor.load(self.options, self.device)
 
     def requires(self) -> dict[str, Stage]:
@@ -64,17 +62,10 @@ class Extraction(StreamStage):
     def inputs(self) -> dict[str, Stage]:
         return {}
 
-    def depends_on(self) -> dict[str, Any]:
-        return section(self.extractor, self.options)
-
     def data(self) -> dict[str, str | Files]:
         return {"clips": digest(self.keys)}
 
-    def parts(self) -> Sequence[Fetchable]:
-        return self.options.parts()
-
     def make(self, out: Path, work: Path) -> None:
-        from syncap.video.shards import collect
 
         collect([shard.path for shard in self.shards], self.keys, out)
         self.dataset.require_coverage(out)
@@ -108,19 +99,21 @@ class Extraction(StreamStage):
             if clips
         ]
 
-    def try_again(self) -> None:
-        """Decode the clips that a passing fault cost. If any is won, drop what was made without."""
+    def try_again(self) -> bool:
+        """Decode the clips lost to a passing fault. Say whether its artifact is now outdated."""
         lost = _unread(self.path)
         for shard in self.shards:
             keys = _unread(shard.path)
             unread = [clip.path for clip in shard.clips if clip.key in keys]
             if any(self.dataset.video_digests(unread)) or (lost and not shard.complete()):
                 log.info("%s: trying again the clips that could not be read", shard)
-                shard.build(again=True)
-        still = {key for shard in self.shards for key in _unread(shard.path)} if lost else ()
-        if any(self.keys[clip_id] not in still for clip_id in lost):
-            for artifact in artifacts.with_followers(self.experiment.cache, [self.path], []):
-                artifacts.remove(artifact)
+                try:
+                    shard.build(again=True)
+                except SyncapError as error:  # They stay lost, and `max_missing` has allowed it.
+                    log.warning("%s", error)
+        held = (shard for shard in self.shards if lost and shard.complete())
+        won = {key for s in held for key in {clip.key for clip in s.clips} - {*_unread(s.path)}}
+        return any(self.keys[clip_id] in won for clip_id in lost)
 
 
 class Shard(Stage):
@@ -153,7 +146,6 @@ class Shard(Stage):
         return self.whole.parts()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.video.shards import write_shard
 
         older = self.intact(list(filter(self._overlaps, self.relatives())))
         write_shard(self.whole.load, self.clips, older, out)
@@ -186,7 +178,6 @@ class Shard(Stage):
 
 
 def _note_unread(out: Path) -> None:
-    from syncap.storage.rejects import read_rejects
 
     if unread := [row.clip_id for row in read_rejects(out) if row.reason in PASSING_REASONS]:
         (out / UNREAD).write_text(json.dumps(unread))
@@ -199,7 +190,7 @@ def _unread(artifact: Path) -> list[str]:
 class ExtractFrames(Extraction):
     """Frame features from a pretrained image network."""
 
-    extractor = "frames"
+    section = "frames"
     published = ("frames.h5",)
 
     @classmethod
@@ -222,26 +213,26 @@ class ExtractFrames(Extraction):
 class ExtractFlow(Extraction):
     """TSN's snippets of warped optical flow."""
 
-    extractor = "flow"
+    section = "flow"
     published = ("flow.h5", "rgb.h5")
 
 
 class ExtractObjects(Extraction):
     """Detected objects and the features of their regions."""
 
-    extractor = "objects"
+    section = "objects"
     published = ("objects.h5", "regions.h5", "boxes.h5")
 
     def depends_on(self) -> dict[str, Any]:
         """The first release never masked, and its features serve where that is still wanted."""
-        masked = getattr(self.options, "mask_padding", False)
-        return section("objects", self.options, without=() if masked else ["mask_padding"])
+        without = [] if self.options.mask_padding else ["mask_padding"]
+        return section(self.section, self.options, without)
 
 
 class ExtractImageTokens(Extraction):
     """The frames as the pretrained video-language model reads them."""
 
-    extractor = "vlm"
+    section = "vlm"
     splits = luigi.TupleParameter(description="They are dear, so only these splits' are made.")
     only_as_input = True
 
@@ -249,14 +240,14 @@ class ExtractImageTokens(Extraction):
 class ExtractStreams(Extraction):
     """The streams of any other extractor."""
 
-    extractor = luigi.Parameter()
+    section = luigi.Parameter()
     only_as_input = True
 
     def depends_on(self) -> dict[str, Any]:
-        return super().depends_on() | {"extractor": self.extractor}
+        return super().depends_on() | {"extractor": self.section}
 
     def names(self) -> dict[str, str]:
-        return {f"{name}.h5": f"{name}.h5" for name in EXTRACTORS[self.extractor].streams}
+        return {f"{name}.h5": f"{name}.h5" for name in EXTRACTORS[self.section].streams}
 
 
 class ImportFeatures(StreamStage):
@@ -286,7 +277,6 @@ class ImportFeatures(StreamStage):
         return {f"{self.stream}.h5": f"{self.stream}.h5"}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.video.imported import import_features
 
         paths, frames = self.settings.dataset.features, self.settings.frames
         import_features(paths, self.clip_ids, frames, out, self.stream, self.tag)

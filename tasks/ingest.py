@@ -20,9 +20,13 @@ from syncap.corpora.split_names import placement
 from syncap.corpora.videos import frame_files, list_videos
 from syncap.errors import SyncapError
 from syncap.storage.digests import digest
+from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects, write_rejects
+from syncap.storage.tables import table_digest, write_table
 from syncap.tasks.fingerprint import Files, section
 from syncap.tasks.stage import Stage, require_intact
 from syncap.video.clip import Clip
+from syncap.video.imported import ImportedFeatures
+from syncap.video.revisions import key_suffixes
 from syncap.vlm.card import SHIPPED
 
 SUMMARY = "summary.json"
@@ -71,8 +75,6 @@ class Ingest(Stage):
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.corpora.ingest import ingest
-        from syncap.storage.rejects import write_rejects
-        from syncap.storage.tables import table_digest, write_table
 
         corpus = ingest(self.source)
         if list_videos(self.source.videos) != self.videos:
@@ -115,7 +117,6 @@ class Ingest(Stage):
 
     @cached_property
     def features(self) -> Files:
-        from syncap.video.imported import ImportedFeatures
 
         return Files(ImportedFeatures(self.source.features).files(), "[dataset] features")
 
@@ -133,7 +134,6 @@ class Ingest(Stage):
         """Each clip id's footage, keyed by its file's bytes and its times. None without videos."""
         if not self.source.videos:
             return {}
-        from syncap.video.revisions import key_suffixes
 
         rows = self.summary["clips"]
         paths = [self.videos[video] for _, video, _, _ in rows]
@@ -164,7 +164,6 @@ class Ingest(Stage):
 
     def require_coverage(self, stream: Path | None = None) -> None:
         """Hold the clips lost here, and by the stream in the folder `stream`, to `max_missing`."""
-        from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 
         lost = read_rejects(stream) if stream else []
         kept = {"": len(self.summary["clips"]) - len(lost)}

@@ -93,19 +93,13 @@ def sentences(task: Stage) -> dict[str, Stage]:
 class TrainParser(Stage):
     """Train a compact parser on `[parser] treebanks`."""
 
+    section = "parser"
     reads_dataset = False
-
-    def depends_on(self) -> dict[str, Any]:
-        return section("parser", self.settings.parser)
-
-    def parts(self) -> Sequence[Fetchable]:
-        return self.settings.parser.parts()
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.syntax.train import train_parser
 
-        settings = self.settings.parser
-        train_parser(settings, device=self.device, work=work, out=out, curves=self.curves)
+        train_parser(self.options, device=self.device, work=work, out=out, curves=self.curves)
 
     def conclude(self) -> None:
         folder = self.experiment.root / "parsers" / self.settings.run.name

@@ -17,16 +17,18 @@ from pathlib import Path
 
 from syncap.captioning.folder import MODEL
 from syncap.errors import SyncapError
+from syncap.metrics.comparison import run_scores
 from syncap.progress import log
 from syncap.storage import artifacts
 from syncap.storage.atomic import PARTIAL, atomic, commit
 from syncap.storage.digests import digest, file_digest
 from syncap.storage.disk_space import needing_room
+from syncap.storage.rejects import REJECTS, read_rejects, write_rejects
 from syncap.storage.runs import RunRecord
 from syncap.tasks.stage import Stage
 
 EARLIER = "earlier"
-_REJECTS, _SCORES = "rejects.parquet", "scores.json"
+_SCORES = "scores.json"
 
 type Held = dict[str, tuple[str, str]]
 """By its name in the run's folder, each file's source and its digest."""
@@ -100,7 +102,7 @@ def _files(artifact: Path, names: dict[str, str]) -> Iterator[tuple[str, str, st
 
 def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
     """The files that join several artifacts, each with a digest of those and with its writer."""
-    lossy = [t.path for t in done.values() if not t.label and (t.path / _REJECTS).exists()]
+    lossy = [t.path for t in done.values() if not t.label and (t.path / REJECTS).exists()]
     evaluated = {name: done.get(steps["evaluate"]) for name, steps in run.systems.items()}
     scored = {
         name: folders
@@ -109,16 +111,14 @@ def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
     }
 
     def write_losses(out: Path) -> None:
-        from syncap.storage.rejects import read_rejects, write_rejects
 
         write_rejects(dict.fromkeys(row for path in lossy for row in read_rejects(path)), out)
 
     def write_scores(out: Path) -> None:
-        from syncap.metrics.comparison import run_scores
 
         (out / _SCORES).write_text(json.dumps(run_scores(scored), indent=2))
 
-    yield _REJECTS, digest(*map(artifacts.read_manifest, lossy)), write_losses
+    yield REJECTS, digest(*map(artifacts.read_manifest, lossy)), write_losses
     if scored:
         yield _SCORES, digest(*map(artifacts.read_manifest, chain(*scored.values()))), write_scores
 

@@ -20,7 +20,7 @@ from syncap.storage.digest_cache import DigestCache, file_state
 from syncap.storage.digests import digest, file_digest
 from syncap.storage.disk_space import needing_room
 from syncap.storage.provenance import made_by, stamp
-from syncap.tasks.fingerprint import Fetchable, Files, moved_revisions
+from syncap.tasks.fingerprint import Fetchable, Files, moved_revisions, section
 from syncap.tasks.worker import Workers
 
 
@@ -69,6 +69,8 @@ class Stage(luigi.Task):
 
     version: ClassVar[int] = 1
     """Raise it when the stage's code comes to give other results."""
+    section: Any = ""
+    """The section of the settings that affects it, if one does."""
     published: ClassVar[tuple[str, ...]] = ()
     """Its files and folders that the run's folder shows."""
     in_every_run: ClassVar[bool] = False
@@ -82,8 +84,8 @@ class Stage(luigi.Task):
         return {}
 
     def depends_on(self) -> dict[str, Any]:
-        """The settings that affect its result, by the names that users know: see `section`."""
-        return {}
+        """The settings that affect its result, by the names that users know."""
+        return section(self.section, self.options) if self.section else {}
 
     def data(self) -> dict[str, str | Files]:
         """The `Files` that it reads, and digests of whatever else is in none of its inputs."""
@@ -91,7 +93,7 @@ class Stage(luigi.Task):
 
     def parts(self) -> Sequence[Fetchable]:
         """The pretrained parts that it loads. They are fetched before any task starts."""
-        return ()
+        return getattr(self.options, "parts", tuple)() if self.section else ()
 
     def check(self) -> None:
         """Raise, before any task starts, if it can be foreseen that this one would fail."""
@@ -120,6 +122,11 @@ class Stage(luigi.Task):
     @property
     def settings(self) -> Settings:
         return self.experiment.settings
+
+    @property
+    def options(self) -> Any:
+        """Its own section of the settings."""
+        return self.settings.section(self.section)
 
     @property
     def device(self) -> str:

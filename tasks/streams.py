@@ -4,15 +4,15 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from syncap.corpora.annotations import SPLITS
 from syncap.storage.artifacts import read_manifest
 from syncap.storage.digests import digest
+from syncap.storage.tables import read_table, table_digest
 from syncap.streams.registry import EXTRACTORS, extractor_of, trained_extractors_for
 from syncap.tasks import extract
 from syncap.tasks.extract import StreamStage
-from syncap.tasks.fingerprint import Fetchable, Files, section
+from syncap.tasks.fingerprint import Files
 from syncap.tasks.ingest import DatasetStage, ImportModel
 from syncap.tasks.parse import ParseCaptions
 from syncap.tasks.stage import Stage
@@ -23,41 +23,34 @@ _CONTENT_KEY = "content.key"
 class MineRoles(DatasetStage):
     """Subject, predicate and object of each caption, and each clip's motion classes."""
 
+    section = "roles"
     published = ("roles.parquet", "motions.parquet")
 
     def requires(self) -> dict[str, Stage]:
         return {"captions": self.clone(ParseCaptions)}
 
-    def depends_on(self) -> dict[str, Any]:
-        return section("roles", self.settings.roles)
-
     def make(self, out: Path, work: Path) -> None:
         from syncap.roles.mine import mine_roles
 
-        mine_roles(self.table("captions"), self.settings.roles, out)
+        mine_roles(self.table("captions"), self.options, out)
 
 
 class TrainMotion(StreamStage):
     """Fine-tune TSN. An edited caption retrains it only if a mined label has changed."""
 
+    section = "motion"
+
     def requires(self) -> dict[str, Stage]:
         return {"roles": self.clone(MineRoles), **streams(self, ["flow"])}
-
-    def depends_on(self) -> dict[str, Any]:
-        return section("motion", self.settings.motion)
-
-    def parts(self) -> Sequence[Fetchable]:
-        return self.settings.motion.parts()
 
     def check(self) -> None:
         self.dataset.require_splits()
 
     def make(self, out: Path, work: Path) -> None:
         from syncap.motion.train import train_motion
-        from syncap.storage.tables import read_table, table_digest
 
         labels, flow = self.given("roles", "motions.parquet"), self.given("flow")
-        arguments = labels, flow, self.settings.motion, self.device, work, out
+        arguments = labels, flow, self.options, self.device, work, out
         train = partial(train_motion, *arguments, curves=self.curves)
         _unless_made(self, digest(table_digest(read_table(labels)), flow.name), out, train)
 
@@ -83,13 +76,11 @@ class ExtractMotion(StreamStage):
 class TrainCrf(StreamStage):
     """Fit the CRF and predict each clip's triple."""
 
+    section = "roles"
     published = ("triples.parquet",)
 
     def requires(self) -> dict[str, Stage]:
         return {"roles": self.clone(MineRoles), **streams(self, _CRF.reads)}
-
-    def depends_on(self) -> dict[str, Any]:
-        return section("roles", self.settings.roles)
 
     def data(self) -> dict[str, str | Files]:
         return self.dataset.content("splits")
@@ -101,7 +92,7 @@ class TrainCrf(StreamStage):
         from syncap.roles.crf import train_crf
 
         clips, read = self.dataset.path / "clips.parquet", stream_files(self, _CRF.reads)
-        train_crf(self.given("roles"), read, clips, self.settings.roles, self.device, out)
+        train_crf(self.given("roles"), read, clips, self.options, self.device, out)
 
 
 class PredictTriples(StreamStage):
@@ -140,7 +131,7 @@ def streams(
         if stream in imported:
             return task.clone(extract.ImportFeatures, stream=stream)
         name = extractor_of(stream)
-        return task.clone(stages.get(name, extract.ExtractStreams), extractor=name, splits=splits)
+        return task.clone(stages.get(name, extract.ExtractStreams), section=name, splits=splits)
 
     return {name: maker(name) for name in names}
 

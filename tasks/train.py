@@ -31,6 +31,7 @@ TRAINING = ("train", "val")
 class BuildVocabulary(DatasetStage):
     """The vocabulary, its vectors and the POS-to-words table, from the training split."""
 
+    section = "words"
     published = ("pos_words.parquet",)
     in_every_run = True
 
@@ -43,16 +44,10 @@ class BuildVocabulary(DatasetStage):
     def requires(self) -> dict[str, Stage]:
         return sentences(self)
 
-    def depends_on(self) -> dict[str, Any]:
-        return section("words", self.settings.words)
-
-    def parts(self) -> Sequence[Fetchable]:
-        return self.settings.words.parts()
-
     def make(self, out: Path, work: Path) -> None:
         from syncap.words.vocabulary import build_vocabulary
 
-        build_vocabulary(self.table("captions"), self.table("exemplars"), self.settings.words, out)
+        build_vocabulary(self.table("captions"), self.table("exemplars"), self.options, out)
 
 
 class SystemStage(StreamStage):

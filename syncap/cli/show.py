@@ -4,6 +4,8 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from rich.console import Console
+
 from syncap.errors import SyncapError
 
 _SUFFIXES = {".parquet": "parquet", ".h5": "hdf5", ".hdf5": "hdf5"}
@@ -26,7 +28,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rich.console import Console
 
     if args.rows < 0:
         raise SyncapError(f"--rows {args.rows}: give 0 or more.")

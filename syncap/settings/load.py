@@ -101,7 +101,7 @@ class Settings:
         profile = read_sections(DEMO_PROFILE) if self.demo else {}
         return [
             f"[{name}] {key}"
-            for name in ("train", *EXTRACTORS)
+            for name in ("words", "train", "metrics", *EXTRACTORS)
             for key in values_of(self.section(name), "result")
             if self.typed.get(name, {}).get(key) != profile.get(name, {}).get(key)
         ]
