@@ -124,9 +124,9 @@ def remarks(experiment: Experiment) -> list[str]:
     optional = {"[words] model", "[metrics] match_model", "[metrics] fluency_model"}
     used -= optional - {getattr(part, "setting", "") for task in tasks for part in task.parts()}
     if idle := [key for key in settings.chosen() if key not in used]:
-        imported = settings.dataset.features and any("[frames]" in key for key in idle)
-        why = "; nothing is extracted where features are imported" if imported else ""
-        said.append(f"No effect on this run: {', '.join(idle)}. No stage of it reads that{why}.")
+        said.append(f"No effect on this run: {', '.join(idle)}. None of its stages reads that.")
+        if "[frames] model" in idle and settings.dataset.features:
+            said.append("[frames] model extracts nothing when features are imported.")
     return said
 
 

@@ -24,7 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     experiment = Experiment(load_settings(args.config, args.set), args.system)
-    planned = whole_run(experiment, *goals(experiment, args.stage, args.system))
+    wanted = goals(experiment, args.stage, args.system)
+    planned = whole_run(experiment, *wanted) if wanted[0].reads_dataset else walk(wanted)
     reached = walk(Evaluate.asked_for(experiment, args.system)) if args.system else planned
     tasks = [task for task in reached if task.stage == args.stage]
     steps = [task.describe() for task in planned]
