@@ -150,7 +150,7 @@ def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
             print("Scores on the synthetic demo. They say nothing of real videos.")
         Console().print(score_table({k: v for k, v in results.items() if k in {*asked, PEOPLE}}))
     if rejects := read_rejects(folder):
-        print(f"Lost:    {len(rejects):,} rows, listed in {folder / REJECTS}")
+        print(f"Lost:    {len(rejects):,} in all, listed in {folder / REJECTS}")
         print(*count_by_reason(rejects), sep="\n")
     print(f"Results: {folder}")
     if (folder / "report.html").exists():

@@ -160,7 +160,7 @@ def test_the_summary_counts_each_lost_row(fresh, capsys):
         table.write(f"gone,a dog runs,train\nclip0,#REF!,train\nclip1,{'a dog and ' * 40},train\n")
     fresh.build("ParseCaptions")
     printed = capsys.readouterr().out
-    assert f"3 rows, listed in {fresh.run / 'rejects.parquet'}" in printed
+    assert f"3 in all, listed in {fresh.run / 'rejects.parquet'}" in printed
     assert (printed.count("1 × clip"), printed.count("1 × caption")) == (1, 2)
 
 
