@@ -81,6 +81,7 @@ class EmbedTestClips(Extraction):
     """Each test clip's mean picture, as the judge of `match` sees it."""
 
     section = "metrics"
+    square_pixels = False
     only_as_input = True
 
     @property

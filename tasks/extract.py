@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -50,6 +49,8 @@ class Extraction(StreamStage):
     """Runs its section's extractor on the clips of some splits. Its shards change no result."""
 
     splits: Any = SPLITS
+    square_pixels: Any = True
+    """Whether the shape of a video's pixels matters: not if frames are squashed to a fixed size."""
 
     def load(self) -> Extract:
         extractor: Any = EXTRACTORS[self.section]
@@ -82,7 +83,12 @@ class Extraction(StreamStage):
                 "own streams. Name the videos, or leave out the systems that read anything else."
             )
         clips = zip(self.dataset.clips.items(), self.dataset.summary["splits"], strict=True)
-        return {clip_id: clip for (clip_id, clip), split in clips if split in self.splits}
+        unused = "" if self.square_pixels else "-square"
+        return {
+            clip_id: Clip(clip.key.removesuffix(unused), clip.path, clip.start, clip.end)
+            for (clip_id, clip), split in clips
+            if split in self.splits
+        }
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -203,17 +209,16 @@ class ExtractFrames(Extraction):
         int8 = self.options.precision == "int8"
         return super().depends_on() | ({"the int8 recipe": INT8_RECIPE} if int8 else {})
 
-    def clips(self) -> dict[str, Clip]:
-        clips = super().clips()
-        if self.options.square_pixels:
-            return clips
-        return {name: replace(c, key=c.key.removesuffix("-square")) for name, c in clips.items()}
+    @property
+    def square_pixels(self) -> bool:
+        return self.options.square_pixels
 
 
 class ExtractFlow(Extraction):
     """TSN's snippets of warped optical flow."""
 
     section = "flow"
+    square_pixels = False
     published = ("flow.h5", "rgb.h5")
 
 
@@ -233,6 +238,7 @@ class ExtractImageTokens(Extraction):
     """The frames as the pretrained video-language model reads them."""
 
     section = "vlm"
+    square_pixels = False
     splits = luigi.TupleParameter(description="They are dear, so only these splits' are made.")
     only_as_input = True
 

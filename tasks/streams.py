@@ -47,11 +47,13 @@ class TrainMotion(StreamStage):
         self.dataset.require_splits()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.motion.train import train_motion
-
         labels, flow = self.given("roles", "motions.parquet"), self.given("flow")
-        arguments = labels, flow, self.options, self.device, work, out
-        train = partial(train_motion, *arguments, curves=self.curves)
+
+        def train() -> None:
+            from syncap.motion.train import train_motion
+
+            train_motion(labels, flow, self.options, self.device, work, out, curves=self.curves)
+
         _unless_made(self, digest(table_digest(read_table(labels)), flow.name), out, train)
 
 

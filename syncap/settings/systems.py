@@ -14,7 +14,7 @@ from syncap.streams.registry import extractors_for
 from syncap.systems.base import System
 from syncap.systems.gfn import Gfn
 from syncap.systems.interface import BaseSystem
-from syncap.systems.registry import SYSTEMS, system_class
+from syncap.systems.registry import SYSTEMS, reference, system_class
 from syncap.training.settings import TrainSettings
 
 PREFIX = "system."
@@ -48,7 +48,8 @@ class NamedSystem:
         return replace(self, name=name, system=updated(self.system, {"seed": seed}, name))
 
     def values(self) -> dict[str, Any]:
-        own = values_of(self.origin) | values_of(self.system)
+        base = {"base": self.origin.base or reference(type(self.system))}
+        own = values_of(self.origin) | base | values_of(self.system)
         return own | (values_of(self.train) if self.train else {})
 
 

@@ -13,6 +13,21 @@ from tests.pipeline.released import CONFIGS, write_project
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 
 
+def test_oblong_pixels_remake_only_the_streams_that_see_them(tmp_path, monkeypatch):
+    def plan(suffix):
+        marks = lambda files, *_, **__: dict.fromkeys(files, suffix)  # noqa: E731
+        monkeypatch.setattr("syncap.tasks.ingest.key_suffixes", marks)
+        settings = load_settings(Path("videos.cfg"), ["run.systems=vlm, fusion"])
+        return {task.fingerprint: task.stage for task in whole_run(Experiment(settings))}
+
+    write_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    square, oblong = plan(""), plan("-square")
+    remade = {oblong[fingerprint] for fingerprint in oblong.keys() - square.keys()}
+    assert {"ExtractFrames", "ExtractObjects"} <= remade
+    assert not remade & {"ExtractFlow", "ExtractImageTokens", "EmbedTestClips"}
+
+
 @pytest.mark.parametrize("name", CONFIGS)
 def test_features_trees_and_models_keep_their_fingerprints(name, tmp_path, monkeypatch):
     write_project(tmp_path)

@@ -126,7 +126,7 @@ def test_the_reference_is_up_to_date():
 
 def test_the_commented_defaults_are_the_defaults(load):
     sections = "[run]" + commented().partition("[run]")[2]
-    named = sections.replace("# videos =", "videos = v").replace(
+    named = sections.replace("# videos =", "videos = v", 1).replace(
         "# annotations =", "annotations = a.csv"
     )
     uncommented, plain = load(named.replace("\n# ", "\n")), load(DATASET)
