@@ -11,6 +11,8 @@ from syncap.models.interface import END, PAD, START, Tensors
 
 Advance = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 """One recurrent step: (input, context, state) to (output, next state)."""
+ROW_UNIT = 8
+"""oneDNN compiles a kernel for each number of rows, so numbers are rounded up to a multiple."""
 _LEAST_GROUPS, _GROUP_ROWS = 4, 96
 _LOSS_CHUNK = 384
 """Words scored at once on a CPU: larger logits get fresh pages from the system at every step."""
@@ -89,7 +91,7 @@ def longest_first(lengths: Tensor, steps: int) -> tuple[Tensor, list[int]]:
     if not skips_padding(lengths):
         return order, [len(order)] * steps
     counts = real_steps(lengths, steps).sum(0).tolist()
-    return order, [count for count in counts if count]
+    return order, [min(count + -count % ROW_UNIT, len(order)) for count in counts if count]
 
 
 def unroll(

@@ -44,6 +44,7 @@ def gradients(network, terms):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_losses_and_gradients_equal_the_plain_equations(variant, monkeypatch):
     network, batch = make_network(**VARIANTS[variant]).double(), in_double(random_batch(4))
+    monkeypatch.setattr(layers, "ROW_UNIT", 2)
     expected = plain_scvc.losses(network, batch)
     expected_gradients = gradients(network, expected)
     for as_on_a_cpu in (True, False):
