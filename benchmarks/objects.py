@@ -1,9 +1,11 @@
 """DETR from video files to the object streams."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
+import av
 import cv2
 import numpy as np
 import torch
@@ -23,7 +25,8 @@ FRAME_GFLOP = 37.5
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
-    paths = sorted((data / "msrvtt-900/videos").iterdir())[100 : 102 if size == "small" else 106]
+    videos = filter(_has_square_pixels, sorted((data / "msrvtt-900/videos").iterdir())[100:])
+    paths = list(islice(videos, 2 if size == "small" else 6))
     clips = [Clip(path.stem, path) for path in paths]
     settings = ObjectSettings()
     extract = object_extractor(settings, "cpu")
@@ -40,6 +43,12 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         gflop=frames * FRAME_GFLOP,
         check=lambda ours, expected: f"O differs by at most {np.abs(ours - expected).max():.1e}",
     )
+
+
+def _has_square_pixels(path: Path) -> bool:
+    """OpenCV would read any other file in its stored proportions."""
+    with av.open(path) as container:
+        return container.streams.video[0].sample_aspect_ratio in (None, 0, 1)
 
 
 def _eager(network: Any, sampler: CanvasSampler, path: Path) -> np.ndarray:

@@ -116,6 +116,8 @@ class SnippetSampler:
     """Turns a clip into its snippets, inside a decoder's process."""
 
     settings: FlowSettings
+    square_pixels = False
+    """Frames of any proportions are resized to one shape."""
 
     def pick(self, n: int) -> list[int]:
         """Six frames in a row for each snippet. A shorter clip holds its last frame."""

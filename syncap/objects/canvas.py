@@ -18,6 +18,7 @@ class CanvasSampler:
 
     count: int
     size: int
+    square_pixels: bool = True
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -68,7 +68,7 @@ def object_streams(found: np.ndarray, settings: ObjectSettings) -> Arrays:
 
 @cache
 def object_extractor(settings: ObjectSettings, device: str) -> ObjectExtractor:
-    sampler = CanvasSampler(settings.frames, settings.size)
+    sampler = CanvasSampler(settings.frames, settings.size, square_pixels=settings.mask_padding)
     weights = settings.parts()[0].fetch()
     detector = DETECTORS[settings.detector](weights, sampler.shape, settings.mask_padding, device)
     return ObjectExtractor(settings, sampler, detector)

@@ -58,7 +58,9 @@ class ObjectSettings:
     threshold: float = setting(0.5, "The least score of a region that is kept.", low=0, high=1)
     regions: int = setting(10, "The most regions kept in a frame.", low=1, high=100)
     mask_padding: bool = setting(
-        True, "Hide the canvas's padding from the detector. Without it, boxes are less exact."
+        True,
+        "Show the detector only the frame, in a player's proportions. With no, it also sees the "
+        "canvas's padding, and anamorphic video as it is stored, as in release 0.1.0.",
     )
     timeout: float = setting(
         60.0, "As `[frames] timeout`, for this stage.", low=0.1, high=86_400, affects="nothing"

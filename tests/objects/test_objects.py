@@ -117,7 +117,13 @@ def test_a_model_trained_on_unmasked_canvases_still_gets_them(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(content))
     assert describe(tmp_path).recipe.extractors["objects"] == ObjectSettings(mask_padding=False)
 
-    detr = build_detr(tiny_detr(tmp_path), masked=False)
+    folder = tiny_detr(tmp_path)
+    extractor = object_extractor(
+        ObjectSettings(model=str(folder), size=64, mask_padding=False), "cpu"
+    )
+    assert not extractor.sampler.square_pixels
+
+    detr = build_detr(folder, masked=False)
     canvases = torch.randint(256, (2, 64, 96, 4), dtype=torch.uint8)
     canvases[..., 3] = torch.arange(96) < 48
     mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
