@@ -102,8 +102,6 @@ def describe(folder: Path) -> Description:
             "data/runs/<name>/models/<system>."
         )
     content = read_json(folder / MODEL, "recipe", *keys)
-    if objects := content["recipe"].get("objects"):
-        objects.setdefault("mask_padding", False)  # A folder without the key was trained so.
     try:
         recipe = Recipe.from_values(content["recipe"], str(folder / MODEL))
     except KeyError as error:
