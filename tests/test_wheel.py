@@ -13,12 +13,15 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     for name in PACKAGES:
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     expected = {path.relative_to(source).as_posix() for path in source.rglob("*.*")}
+    for name in ("configs", "examples"):
+        shutil.copytree(ROOT / name, source / name)
     for name in ("setup.cfg", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     subprocess.run([sys.executable, "-m", "build", "--wheel", "-o", tmp_path, source], check=True)
     held = set(ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     assert not expected - held
-    assert {name.split("/")[0] for name in held if ".dist-info" not in name} == {*PACKAGES}
+    assert {name.split("/")[0] for name in held if not name.startswith("syncap-")} == {*PACKAGES}
+    assert any(name.endswith("share/syncap/examples/mean_pool.py") for name in held)
 
 
 def test_a_users_own_models_and_tasks_neither_break_syncap_nor_are_shadowed(tmp_path):

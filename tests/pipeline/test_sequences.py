@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -138,4 +138,5 @@ def test_no_file_or_model_is_lost_and_a_run_is_as_from_an_empty_cache(tmp_path, 
     monkeypatch.setattr(BuildVocabulary, "make", vocabulary)
     monkeypatch.setattr(Train, "make", train)
     monkeypatch.setattr(User, "folder", tmp_path, raising=False)
-    run_state_machine_as_test(User, settings=settings(max_examples=5, stateful_step_count=16))
+    quick = settings(max_examples=5, stateful_step_count=16, phases=[Phase.generate])
+    run_state_machine_as_test(User, settings=quick)
