@@ -77,7 +77,7 @@ def _extraction(space: Workspace, data: Path) -> Iterator[Case]:
         gap = max(np.abs(ours.read(key)[0] - theirs.read(key)[0]).max() for key in clips["clip_id"])
         return f"differs from the command's by {gap:.1g} at most"
 
-    arguments = ["features", *videos, "-o", "frames.h5"]
+    arguments = ["features", *videos, "-o", "frames.h5", "--overwrite"]
     yield space.command("`syncap features`", arguments, frames, "frames")
     yield space.stage("ExtractFrames", frames, "frames", check=agreement)
 
