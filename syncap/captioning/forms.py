@@ -12,23 +12,22 @@ from syncap.syntax.tokens import tokenize
 
 BANK = (
     "A woman is walking along a river.",
-    "There is a small boat near the shore.",
     "Close view of a dog in a garden.",
-    "In a bright room, a man holds a cup.",
-    "Someone slowly opens a box.",
-    "The video shows a child playing outside.",
     "Wearing a coat, the girl looks at the camera.",
-    "A young cook with a hat.",
+    "The video shows a child playing outside.",
     "A wooden table is seen in the kitchen.",
-    "This is a horse that stands on grass.",
-    "A bird sits and sings.",
-    "An old car parked beside a wall.",
-    "The street is wide and quiet.",
-    "A boy smiles while reading a book.",
-    "It looks like a busy market.",
     "As the music plays, a dancer turns.",
+    "The street is wide and quiet.",
+    "In a bright room, a man holds a cup.",
+    "There is a small boat near the shore.",
+    "An old car parked beside a wall.",
+    "A young cook with a hat.",
+    "A bird sits and sings.",
 )
-"""Each has another tree, and none asks for a number, a plural or a name, which a clip may lack."""
+"""Each has another tree, and none asks for a number, a plural or a name, which a clip may lack.
+
+The first five gave varied captions that matched their clips well, on validation clips.
+"""
 
 
 def read_exemplars(file: Path) -> list[str]:
