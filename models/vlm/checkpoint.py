@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from itertools import product
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from syncap.models.vlm.language import LanguageModel
+from syncap.models.vlm.linear import Int8Linear, Linear
 from syncap.models.vlm.vision import VisionEncoder
 
 _SOURCES: dict[type, dict[str, list[str]]] = {
@@ -41,20 +41,19 @@ _SOURCES: dict[type, dict[str, list[str]]] = {
 
 
 def load_frozen(
-    network: nn.Module, read: Callable[[str], Tensor], dtype: torch.dtype, device: str
+    network: nn.Module, read: Callable[[str], Tensor], dtype: torch.dtype, device: str, int8: bool
 ) -> None:
     """Give `network` the tensors that `read` finds by name."""
-    sources, shapes = _SOURCES[type(network)], network.state_dict()
-    sizes = [weight.numel() for weight in shapes.values()]
-    # numpy asks for huge pages. With torch's own memory, loading is mostly page faults.
-    block = torch.from_numpy(np.empty(sum(sizes) * dtype.itemsize, np.uint8)).view(dtype)
-    weights = {}
-    for (name, unfilled), room in zip(shapes.items(), block.split(sizes), strict=True):
+    sources = _SOURCES[type(network)]
+
+    def filled(name: str) -> Tensor:
         spellings = product(*(sources.get(part, [part]) for part in name.split(".")))
-        parts = [read(".".join(spelling)) for spelling in spellings]
-        weight = room.view_as(unfilled)
-        for rows, part in zip(weight.split([len(part) for part in parts]), parts, strict=True):
-            rows.copy_(part)
-        weights[name] = weight.to(device)
-    network.load_state_dict(weights, assign=True)
+        weight = torch.cat([read(".".join(one)).to(device, dtype) for one in spellings])
+        return weight.view_as(network.get_parameter(name))
+
+    for name, layer in list(network.named_modules()) if int8 else ():
+        if isinstance(layer, Linear):
+            bias = None if layer.bias is None else filled(f"{name}.bias")
+            network.set_submodule(name, Int8Linear(filled(f"{name}.weight"), bias))
+    network.load_state_dict({name: filled(name) for name in network.state_dict()}, assign=True)
     network.requires_grad_(False)

@@ -1,6 +1,14 @@
-"""The frozen networks' linear layer."""
+"""The frozen networks' linear layers: in floats, or in 8-bit integers on a CPU that has them."""
 
-from torch import nn
+import numba
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+_ZERO = 128
+"""The unsigned byte that stands for 0."""
+_MOST_MIXED = 64
+"""The size of the Hadamard transform."""
 
 
 class Linear(nn.Linear):
@@ -8,3 +16,79 @@ class Linear(nn.Linear):
 
     def reset_parameters(self) -> None:
         pass
+
+
+class Int8Linear(nn.Module):
+    """A linear layer for inference, with a scale for each token and for each output.
+
+    A transformer's activations have a few huge channels, which would leave the rest no precision.
+    So inputs and weights are first rotated alike (Ashkboos et al. 2024), which spreads those
+    channels over the others and changes no product.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        codes, scales = _quantized(weight)
+        self._packed = torch.ops.onednn.qlinear_prepack(codes.sub_(_ZERO).view(torch.int8), None)
+        self._scales, self._zeros = scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
+        self._bias = bias
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        codes, scales = _quantized(inputs.flatten(0, -2))
+        weight = self._packed, self._scales, self._zeros
+        outputs = torch.ops.onednn.qlinear_pointwise(
+            codes, 1.0, _ZERO, *weight, None, 1.0, 0, inputs.dtype, "none", [], ""
+        )
+        if self._bias is None:
+            outputs.mul_(scales.to(inputs.dtype))
+        else:
+            torch.addcmul(self._bias, outputs, scales.to(inputs.dtype), out=outputs)
+        return outputs.view(*inputs.shape[:-1], -1)
+
+
+def has_int8(device: str) -> bool:
+    """Whether the device multiplies bytes fast and exactly. Without VNNI, their sums saturate."""
+    capabilities = torch.cpu.get_capabilities()
+    return device == "cpu" and any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
+
+
+def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """(rows, width) → the rotated rows as unsigned bytes, and their scales, (rows, 1)."""
+    bits = rows.detach().bfloat16().contiguous().view(torch.uint16).numpy()
+    codes, scales = _rotate_and_round(bits)
+    return torch.from_numpy(codes), torch.from_numpy(scales)
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _rotate_and_round(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`bits` holds bfloat16 numbers. A row stays in the processor's cache from start to end."""
+    count, width = bits.shape
+    codes, scales = np.empty((count, width), np.uint8), np.empty((count, 1), np.float32)
+    stages = int(np.log2(min(width & -width, _MOST_MIXED)))
+    row, spare = np.empty(width, np.float32), np.empty(width, np.float32)
+    for number in range(count):
+        source, target, words = bits[number], codes[number], row.view(np.uint32)
+        for at in range(width):
+            words[at] = np.uint32(source[at]) << np.uint32(16)
+        for _ in range(stages):
+            _butterflies(row, spare)
+            row, spare = spare, row
+        # Without their signs, floats are in the order of their bits.
+        words, largest = row.view(np.uint32), np.uint32(1 << 26)
+        for at in range(width):
+            largest = max(largest, np.uint32(words[at] & np.uint32(0x7FFFFFFF)))
+        factor = np.float32(127) / np.uint32(largest).view(np.float32)
+        scales[number, 0] = 2 ** (-stages / 2) / factor
+        for at in range(width):
+            target[at] = np.int32(row[at] * factor + np.float32(_ZERO + 0.5))
+    return codes, scales
+
+
+@numba.njit(cache=True)
+def _butterflies(row: np.ndarray, out: np.ndarray) -> None:
+    """A stage of the fast Walsh-Hadamard transform in Pease's form, whose stages are all alike."""
+    low, high = row[: len(row) // 2], row[len(row) // 2 :]
+    for at in range(len(low)):
+        first, second = low[at], high[at]
+        # An unsigned index needs no check for a negative one, which would stop vectorisation.
+        out[np.uint64(2 * at)], out[np.uint64(2 * at + 1)] = first + second, first - second

@@ -13,6 +13,7 @@ from syncap.compute import has_bfloat16, resolve_device
 from syncap.errors import SyncapError
 from syncap.models.vlm.checkpoint import load_frozen
 from syncap.models.vlm.language import LanguageModel
+from syncap.models.vlm.linear import has_int8
 from syncap.models.vlm.vision import VisionEncoder
 from syncap.vlm.settings import CONFIG, TOKENIZER, WEIGHTS, VlmSettings
 
@@ -20,10 +21,12 @@ from syncap.vlm.settings import CONFIG, TOKENIZER, WEIGHTS, VlmSettings
 class BaseModel:
     """A SmolVLM2 model, whose halves are loaded apart: most stages need only one."""
 
-    def __init__(self, settings: VlmSettings, device: str) -> None:
+    def __init__(self, settings: VlmSettings, device: str, training: bool = False) -> None:
+        """Unless gradients must pass through it for `training`, it may work in 8-bit integers."""
         self.folder = settings.part().fetch()
         self.device = resolve_device(device)
         self.dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
+        self.int8 = has_int8(self.device) and not training
         try:
             self.config: dict[str, Any] = json.loads((self.folder / CONFIG).read_bytes())
             self.picture_size: int = self.config["vision_config"]["image_size"]
@@ -52,7 +55,7 @@ class BaseModel:
 
         try:
             network = kind(config)
-            load_frozen(network, read, self.dtype, self.device)
+            load_frozen(network, read, self.dtype, self.device, self.int8)
         except (SafetensorError, KeyError) as error:
             raise _unusable(self.folder / WEIGHTS) from error
         return network

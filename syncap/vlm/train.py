@@ -46,7 +46,7 @@ def train_adapter(
     out: Path,
 ) -> None:
     """Write the adapter, its card and log.parquet. `footage` has each clip id's key."""
-    base, features = BaseModel(settings, device), FeatureFile(image_tokens)
+    base, features = BaseModel(settings, device, training=True), FeatureFile(image_tokens)
     prompt = Prompt(base)
     rng = np.random.default_rng(seed_step(training.seed, "adapter"))
     adapter = SyntaxAdapter(base.config["text_config"], SYMBOLS).to(base.device)

@@ -14,7 +14,7 @@ def tiny(tmp_path_factory):
     """The tiny model in float32: transformers' own, and ours with an adapter."""
     folder = tmp_path_factory.mktemp("smolvlm")
     theirs = tiny_smolvlm(folder)
-    base = BaseModel(VlmSettings(str(folder)), "cpu")
+    base = BaseModel(VlmSettings(str(folder)), "cpu", training=True)
     base.dtype = torch.float32
     prompt = Prompt(base)
     pictures = torch.randn(3, 8, 32, generator=torch.Generator().manual_seed(0)).numpy()
