@@ -1,8 +1,9 @@
-"""Writing token by token, and sampling from the unchanged model."""
+"""Writing token by token, and sampling."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -21,6 +22,8 @@ class Lexicon:
     starts_word: Tensor
     barred: Tensor
     """What no caption holds, such as line breaks."""
+    unfinished: Tensor
+    """What a caption can't end in, such as "the", or "Dr", whose full stop ends nothing."""
     stems: Tensor
     """Equal for the forms of one content word, and 0 for the other tokens."""
 
@@ -55,27 +58,33 @@ def sample(
     model: LanguageModel,
     lexicon: Lexicon,
     prefixes: Sequence[Tensor],
+    steering: Steering | None = None,
     *,
     tokens: int,
-    temperature: float,
+    temperatures: tuple[float, float],
+    seed: int,
     rows: int = 4,
     top: int = 8,
 ) -> list[list[list[int]]]:
-    """For each prefix, the sentences that the unchanged model finishes within `tokens` tokens.
+    """For each prefix, the sentences that are finished within `tokens` tokens.
 
-    A row that ends a sentence starts another at once, so that none stands idle.
+    `temperatures` are those of a sentence's first token and of the others. A row that ends a
+    sentence starts another at once, so that none stands idle. All prefixes get the same random
+    numbers, so that none is swayed by its batch.
     """
     steps = -(-tokens // rows)
+    gumbels = np.random.default_rng(seed).gumbel(size=(steps, rows, top))
     state = Rows(model, prefixes, rows, steps)
     cached = state.sees.shape[2]
     last = torch.full((len(prefixes), rows), lexicon.opener, device=state.sees.device)
     written = []
-    for _ in range(steps):
-        scores, choices = state.step(last).masked_fill(lexicon.barred, -torch.inf).topk(top)
-        # A sentence's first word decides most of its form, so that one is drawn more freely.
-        heat = torch.where(last == lexicon.opener, 2 * temperature, temperature)[..., None]
-        drawn = torch.distributions.Categorical(logits=scores / heat).sample()
-        written.append(choices.gather(2, drawn[..., None])[..., 0])
+    for noise in torch.tensor(gumbels, dtype=torch.float32, device=last.device):
+        scores, choices = (
+            state.step(last, steering).masked_fill(lexicon.barred, -torch.inf).topk(top)
+        )
+        heat = torch.where(last == lexicon.opener, *temperatures)[..., None]
+        drawn = (scores / heat + noise).argmax(2, keepdim=True)
+        written.append(choices.gather(2, drawn)[..., 0])
         ended = written[-1] == lexicon.stop
         state.sees[..., cached:] &= ~ended[..., None]
         last = written[-1].masked_fill(ended, lexicon.opener)

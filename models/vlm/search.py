@@ -17,6 +17,7 @@ _SPARE_WORDS = 2
 _LEAST_ENDING = -4.0
 """A caption may end wherever a full stop has at least this log-probability."""
 _REPEAT_PENALTY = 3.0
+_FUNCTION_WORD_WEIGHT = 0.5
 _MOST_SKIPPED, _SKIP_FIT = 6, -1.0
 """A skip passes over at most so many words, to one whose tag the token fits this well."""
 
@@ -54,6 +55,8 @@ class Hypothesis(NamedTuple):
     adapted: list[float]
     base: list[float]
     """Under the unchanged model."""
+    likelihood: float
+    """The sum of `base`, in which function words count less: they are more form than fact."""
 
 
 def most_tokens(words: int) -> int:
@@ -87,6 +90,11 @@ def beam_search(
     last_steps = torch.tensor(limits, device=device)
     skips = torch.arange(1 + _MOST_SKIPPED, device=device)
 
+    counts = torch.where(lexicon.stems > 0, 1, _FUNCTION_WORD_WEIGHT)
+
+    def likelihoods() -> Tensor:
+        return (history[..., 1] * counts[tokens[..., 1:]]).sum(2)
+
     tokens = torch.full((groups, rows, 1), lexicon.opener, device=device)
     history = torch.zeros(groups, rows, 0, 2, device=device)
     places = torch.zeros(groups, rows, dtype=torch.long, device=device)  # Words of the template.
@@ -106,10 +114,13 @@ def beam_search(
         adapted, base = both[:, :rows], both[:, -rows:]
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
-        may_end = (ending.amax(2) > _LEAST_ENDING) | (places == most) | last
+        whole = (ending.amax(2) > _LEAST_ENDING) & ~lexicon.unfinished[tokens[..., -1]]
+        may_end = whole | (places == most) | last
+        ended = (likelihoods() + ending[..., 1] * counts[lexicon.stop]).tolist()
         for g, row in (scores.isfinite() & (places > 0) & may_end).nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
-            found[g].append(Hypothesis([*tokens[g, row, 1:].tolist(), lexicon.stop], *chances))
+            written = [*tokens[g, row, 1:].tolist(), lexicon.stop]
+            found[g].append(Hypothesis(written, chances[0], chances[1], ended[g][row]))
 
         ahead = places[..., None] + skips  # (groups, rows, skips)
         tags = templates.tags[group[..., None], beam[:, None], ahead.minimum(length[..., None])]
@@ -139,7 +150,7 @@ def beam_search(
         places = places[group, parents] + lexicon.starts_word[chosen] + skipped
         state.sees = state.sees[group, torch.cat([parents, parents + rows][:readers], 1)]
         has_caption = torch.tensor([bool(own) for own in found], device=device)[group]
-        hopeless = has_caption & (history[..., 1].sum(2) < templates.least_likelihoods[group])
+        hopeless = has_caption & (likelihoods() < templates.least_likelihoods[group])
         scores = scores.flatten(1).masked_fill((places > most) | last | hopeless, -torch.inf)
     return found
 

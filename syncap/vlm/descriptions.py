@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from syncap.models.vlm.decoding import sample
 from syncap.progress import progress
+from syncap.storage.digests import stable_number
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import read_split, read_table, write_table
-from syncap.training.checkpoint import seed_step
 from syncap.vlm.base_model import BaseModel
 from syncap.vlm.prompt import Prompt
 from syncap.vlm.settings import VlmSettings
@@ -23,7 +23,8 @@ from syncap.words.stopwords import STOP_WORDS
 DESCRIPTIONS = "descriptions.parquet"
 
 _CLIPS_AT_ONCE = 32
-_TEMPERATURE = 0.7
+_TEMPERATURES = 1.4, 0.7
+"""A sentence's first word decides most of its form, so that one is drawn more freely."""
 _SCHEMA = pa.schema([("clip_id", pa.string()), ("text", pa.string())])
 _GUESSING = "possibly|likely|perhaps|presumably|seemingly|suggesting|indicating|creating|showcasing"
 _GUESSED_ENDING = re.compile(rf",? (?:{_GUESSING})\b.*")
@@ -65,10 +66,10 @@ def plain_statement(text: str) -> str | None:
 
 
 def _describe(prompt: Prompt, features: FeatureFile, clips: Sequence[str], tokens: int) -> pa.Table:
-    seed_step("descriptions", *clips)
+    seed = stable_number(*clips)
     prefixes = [prompt.prefix(*features.read(clip)) for clip in clips]
     sampled = sample(
-        prompt.model, prompt.lexicon, prefixes, tokens=tokens, temperature=_TEMPERATURE
+        prompt.model, prompt.lexicon, prefixes, tokens=tokens, temperatures=_TEMPERATURES, seed=seed
     )
     rows = [
         {"clip_id": clip, "text": text}

@@ -25,6 +25,7 @@ _BEFORE_PICTURE, _AFTER_PICTURE = (
 # In the vocabulary, Ġ stands for a space.
 _WRITABLE = re.compile(r"Ġ?[A-Za-z]+|Ġ?[0-9]+|[Ġ,.-]|'(s|t|re|ve|ll|d|m)")
 _WORD_START = re.compile(r"Ġ|'")
+_UNFINISHED = re.compile(r"Ġ?([0-9]+|[Ġ,-]|[Aa]n?|[Tt]he|and|or|of|with|Dr|Mrs?|Ms|St|vs)")
 _SUFFIX = re.compile(r"(?<=...)(ing|ed|es|s|e)$")
 
 
@@ -86,5 +87,6 @@ class Prompt:
             stop=pieces.index("."),
             starts_word=table([bool(_WORD_START.match(piece)) for piece in pieces]),
             barred=table([not _WRITABLE.fullmatch(piece) for piece in pieces]),
+            unfinished=table([bool(_UNFINISHED.fullmatch(piece)) for piece in pieces]),
             stems=table([stem(piece) for piece in pieces]),
         )

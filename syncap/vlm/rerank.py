@@ -1,7 +1,9 @@
 """Choosing one caption among those that a search finished."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +14,8 @@ FINALISTS = 4
 """How many candidates the base model is asked about."""
 
 # A logistic regression of "true and grammatical", fitted to model-labelled validation captions.
-_INTERCEPT, _PER_NAT, _PER_VERDICT = 3.06, 0.18, 0.83
-_USUAL_VERDICT = 0.57
-_SAFE_COST, _EDITS_A_WORD = 0.25, 1.3
+_INTERCEPT, _PER_NAT, _PER_VERDICT = 1.43, 0.09, 0.38
+_SAFE_COST, _EDITS_A_WORD = 0.5, 1.0
 
 
 class Candidate(NamedTuple):
@@ -31,8 +32,8 @@ def truest_in_form(
 
     `verdicts` gives the base model's log-odds that each of some captions describes the clip.
     """
-    likelihoods = np.array([sum(candidate.hypothesis.base) for candidate in candidates])
-    scores = _log_soundness(likelihoods, _USUAL_VERDICT) - form_costs
+    likelihoods = np.array([candidate.hypothesis.likelihood for candidate in candidates])
+    scores = _log_soundness(likelihoods, 0) - form_costs
     distinct = {candidates[at].text: at for at in np.argsort(scores, kind="stable")}
     finalists = sorted(distinct.values(), key=lambda at: -scores[at])[:FINALISTS]
     texts = [candidates[at].text for at in finalists]
@@ -44,12 +45,38 @@ def least_likelihood(form_weight: float, words: int) -> float:
     """Below about this, a caption in perfect form loses to a safe, short one in no form."""
     cost = _SAFE_COST + form_weight * _EDITS_A_WORD * words
     log_odds = -cost - math.log1p(-math.exp(-cost))
-    return (log_odds - _INTERCEPT - _PER_VERDICT * _USUAL_VERDICT) / _PER_NAT
+    return (log_odds - _INTERCEPT) / _PER_NAT
 
 
-def most_likely(candidates: Sequence[Candidate]) -> str:
-    """By a token's mean log-probability under the adapter, which favours no length."""
-    return max(candidates, key=lambda one: float(np.mean(one.hypothesis.adapted))).text
+def consensus(
+    candidates: Sequence[Candidate], samples: Sequence[Sequence[int]], shares: Mapping[int, float]
+) -> str:
+    """Minimum Bayes risk (Eikema and Aziz 2020): the caption that is most like the samples.
+
+    Likeness is the cosine of tokens and of pairs of tokens. Those with high `shares` count less.
+    """
+
+    def ngrams(tokens: Sequence[int]) -> dict[tuple[int, ...], float]:
+        found = {}
+        for grams in (list(zip(tokens[:-1])), list(pairwise(tokens[:-1]))):
+            weights = {gram: sum(_rarity(shares.get(t, 0)) for t in gram) for gram in grams}
+            norm = math.hypot(*weights.values())
+            found |= {gram: weight / norm for gram, weight in weights.items()}
+        return found
+
+    pooled: dict[tuple[int, ...], float] = defaultdict(float)
+    for sample in samples:
+        for gram, weight in ngrams(sample).items():
+            pooled[gram] += weight
+
+    def likeness(candidate: Candidate) -> float:
+        return sum(w * pooled[gram] for gram, w in ngrams(candidate.hypothesis.tokens).items())
+
+    return max(candidates, key=likeness).text
+
+
+def _rarity(share: float) -> float:
+    return math.log1p(0.005 / (share + 1e-4))
 
 
 def _log_soundness(likelihoods: np.ndarray, verdicts: np.ndarray | float) -> np.ndarray:

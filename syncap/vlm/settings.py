@@ -65,7 +65,7 @@ class Search:
         affects="decoding",
     )
     form_weight: float = setting(
-        0.03,
+        0.05,
         "The balance of form and truth: what a caption loses for each tree edit from its exemplar. "
         "At 0.15 it follows more closely and guesses more; at 5 it follows whatever that costs.",
         low=0,

@@ -39,6 +39,15 @@ def count_tags(
     write_table(pa.Table.from_pylist(rows), out / TAG_COUNTS)
 
 
+def token_shares(folder: Path) -> dict[int, float]:
+    """The share of the training sentences' words that each token begins."""
+    counts = Counter[int]()
+    for row in read_table(folder / TAG_COUNTS).to_pylist():
+        counts[row["token"]] += row["count"]
+    total = counts.total()
+    return {token: count / total for token, count in counts.items()}
+
+
 def tag_fits(folder: Path, lexicon: Lexicon) -> Tensor:
     """(symbols of `TAGS_OF`, tokens): log P(the symbol | the token)."""
     table = read_table(folder / TAG_COUNTS)

@@ -1,18 +1,19 @@
 """Captioning with an adapter: a beam search under each exemplar's templates, then a choice."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import batched
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from syncap.metrics.ted import tree_distances
-from syncap.models.vlm.adapter import SyntaxAdapter
+from syncap.models.vlm.adapter import Steering, SyntaxAdapter
+from syncap.models.vlm.decoding import sample
 from syncap.models.vlm.search import Templates, Weights, beam_search, most_tokens
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
@@ -25,14 +26,25 @@ from syncap.vlm.base_model import BaseModel
 from syncap.vlm.card import ADAPTER, AdaptedBase
 from syncap.vlm.examples import Style
 from syncap.vlm.prompt import Prompt
-from syncap.vlm.rerank import Candidate, least_likelihood, most_likely, truest_in_form
+from syncap.vlm.rerank import Candidate, consensus, least_likelihood, truest_in_form
 from syncap.vlm.settings import STREAM, Search, VlmSettings
-from syncap.vlm.tag_guide import tag_fits
+from syncap.vlm.tag_guide import tag_fits, token_shares
 from syncap.vlm.templates import SYMBOLS, no_template, stacked, template, wanted_tags
 
-_IMITATING = Weights(base=0.3, tags=1.2, skip=100), Weights(base=1, tags=1, skip=1)
+_IMITATING = Weights(base=0.7, tags=1.5, skip=3), Weights(base=1, tags=1, skip=1)
 """One beam keeps to the exact template. The other has the loose one, and heeds the base model."""
 _PLAIN = {Style.MODEL: (Weights(base=1),), Style.PEOPLE: (Weights(),)}
+
+_WORTH_OF_A_WORD = 0.02
+"""With no form to keep, the safest caption would say next to nothing."""
+_SAMPLING: dict[str, Any] = {
+    "tokens": 416,
+    "rows": 16,
+    "top": 16,
+    "temperatures": (0.8, 0.8),
+    "seed": 0,
+}
+"""About 36 sentences."""
 
 _CLIPS_AT_ONCE = 16
 _CACHED_TOKENS = {"cpu": 8_000, "cuda": 100_000}
@@ -76,7 +88,7 @@ class VlmWriter:
         AdaptedBase(folder, settings).fetch()
         base = BaseModel(settings, device)
         self._prompt, self._device = Prompt(base), base.device
-        self._fits = tag_fits(folder, self._prompt.lexicon)
+        self._fits, self._shares = tag_fits(folder, self._prompt.lexicon), token_shares(folder)
         self._adapter = SyntaxAdapter(base.config["text_config"], SYMBOLS).requires_grad_(False)
         self._adapter.load_state_dict(read_tensors(folder / ADAPTER)[0])
         self._adapter.layers.to(base.dtype)
@@ -97,8 +109,8 @@ class VlmWriter:
                     _Job(r, prefix, exemplars[r] if exemplars else None) for r in rows_of[clip]
                 ]
             for batch in self._batches(jobs):
-                for job, candidates in zip(batch, self._candidates(batch), strict=True):
-                    captions[job.row] = self._chosen(job, candidates)
+                chosen = self._chosen(batch, self._candidates(batch))
+                captions |= {job.row: text for job, text in zip(batch, chosen, strict=True)}
         return [captions[row] for row in range(len(clips))]
 
     def _batches(self, jobs: list[_Job]) -> Iterator[list[_Job]]:
@@ -134,11 +146,28 @@ class VlmWriter:
     def _least_likelihood(self, job: _Job) -> float:
         return least_likelihood(self._search.form_weight, job.words) if job.exemplar else -math.inf
 
-    def _chosen(self, job: _Job, candidates: list[Candidate]) -> str:
-        if not job.exemplar:
-            return most_likely(candidates)
-        parser = load_parser(self._syntax, self._device)
-        trees = parser.parse([tokenize(candidate.text) for candidate in candidates])
-        edits = tree_distances(list(map(str, trees)), [job.exemplar.tree] * len(trees))
-        verdicts = partial(self._prompt.verdicts, job.prefix)
-        return truest_in_form(candidates, self._search.form_weight * edits, verdicts)
+    def _chosen(self, jobs: list[_Job], candidates: list[list[Candidate]]) -> Iterable[str]:
+        if jobs[0].exemplar or self._plain_style == Style.MODEL:
+            return map(self._truest, jobs, candidates)
+        return map(partial(consensus, shares=self._shares), candidates, self._samples(jobs))
+
+    def _samples(self, jobs: list[_Job]) -> list[list[list[int]]]:
+        """What people might have written about each clip."""
+        prompt, on_device = self._prompt, partial(torch.tensor, device=self._device)
+        symbols, style = on_device(stacked([no_template()])), on_device([Style.PEOPLE])
+        steering = Steering(
+            self._adapter, self._adapter.signals(symbols, style)[:, :1], on_device(True)
+        )
+        prefixes = [job.prefix for job in jobs]
+        return sample(prompt.model, prompt.lexicon, prefixes, steering, **_SAMPLING)
+
+    def _truest(self, job: _Job, candidates: list[Candidate]) -> str:
+        words = [tokenize(candidate.text) for candidate in candidates]
+        if job.exemplar:
+            trees = list(map(str, load_parser(self._syntax, self._device).parse(words)))
+            costs = self._search.form_weight * tree_distances(
+                trees, [job.exemplar.tree] * len(trees)
+            )
+        else:
+            costs = -_WORTH_OF_A_WORD * np.array(list(map(len, words)))
+        return truest_in_form(candidates, costs, partial(self._prompt.verdicts, job.prefix))

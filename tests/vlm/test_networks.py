@@ -143,5 +143,5 @@ def test_a_row_that_starts_again_forgets_its_last_sentence(tiny):
     greedy = found[-1].tokens
     length = greedy.index(greedy[2]) + 1
     ending_early = replace(lexicon, stop=greedy[2])
-    options = {"tokens": 3 * length, "temperature": 1, "rows": 1, "top": 1}
+    options = {"tokens": 3 * length, "temperatures": (1, 1), "seed": 0, "rows": 1, "top": 1}
     assert sample(model, ending_early, tiny.prefixes[:1], **options) == [[greedy[:length]] * 3]
