@@ -35,7 +35,7 @@ _IMITATING = Weights(base=0.7, tags=1.5, skip=3), Weights(base=1, tags=1, skip=1
 """One beam keeps to the exact template. The other has the loose one, and heeds the base model."""
 _PLAIN = {Style.MODEL: (Weights(base=1),), Style.PEOPLE: (Weights(),)}
 
-_WORTH_OF_A_WORD = 0.02
+_WORTH_OF_A_WORD = 0.008
 """With no form to keep, the safest caption would say next to nothing."""
 _SAMPLING: dict[str, Any] = {
     "tokens": 416,
@@ -148,8 +148,9 @@ class VlmWriter:
 
     def _chosen(self, jobs: list[_Job], candidates: list[list[Candidate]]) -> Iterable[str]:
         if jobs[0].exemplar or self._plain_style == Style.MODEL:
-            return map(self._truest, jobs, candidates)
-        return map(partial(consensus, shares=self._shares), candidates, self._samples(jobs))
+            return map(self._truest, jobs, candidates, strict=True)
+        agreed = partial(consensus, shares=self._shares)
+        return map(agreed, candidates, self._samples(jobs), strict=True)
 
     def _samples(self, jobs: list[_Job]) -> list[list[list[int]]]:
         """What people might have written about each clip."""
