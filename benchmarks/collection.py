@@ -6,29 +6,21 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
-import torch
-from transformers import AutoModelForImageTextToText, AutoTokenizer
 
 from benchmarks.harness import Case, measure
-from benchmarks.vlm import EXEMPLARS
+from benchmarks.vlm import EXEMPLARS, plain_loop
 from benchmarks.workspace import Workspace, workspace
 from syncap.captioning.folder import package
 from syncap.storage.text import read_text
 from syncap.streams.recipe import Recipe
 from syncap.systems.registry import restore
-from syncap.video.clip import Clip
-from syncap.video.crops import CentreCrops
-from syncap.video.decoding import decode_clips
-from syncap.vlm.base_model import BaseModel
-from syncap.vlm.prompt import REQUEST
-from syncap.vlm.settings import Search, VlmSettings
 
 MSVD_CLIPS, MSRVTT_CLIPS, JOINED_CLIPS = 32, 100, 30
 SAMPLED_CLIPS = 4
@@ -182,28 +174,3 @@ def join_clips(videos: Sequence[Path], out: Path) -> list[float]:
                         written += 1
         container.mux(stream.encode(None))
     return starts[1:]
-
-
-def plain_loop(videos: Sequence[Path], words: int) -> Callable[[], list[str]]:
-    """transformers with the same weights, pictures and beam, and a token for each of our words."""
-    settings = VlmSettings()
-    base = BaseModel(settings, "cpu")
-    model = AutoModelForImageTextToText.from_pretrained(settings.model, dtype=torch.float32)
-    tokenizer = AutoTokenizer.from_pretrained(settings.model)
-    size = base.picture_size
-    sampler = CentreCrops(settings.frames, size, size, 1.0, "lanczos", squash=True)
-    edge = "<fake_token_around_image>"
-    picture = f"{edge}<global-img>{'<image>' * base.picture_tokens}{edge}"
-    prompt = f"<|im_start|>User:{picture * settings.frames}{REQUEST}<end_of_utterance>\nAssistant:"
-
-    def generate(frames: Any) -> str:
-        written = model.generate(
-            **tokenizer(prompt, return_tensors="pt", add_special_tokens=False),
-            pixel_values=torch.tensor(frames).permute(0, 3, 1, 2)[None] / 127.5 - 1,
-            num_beams=Search().beam,
-            max_new_tokens=words + 1,
-        )
-        return tokenizer.decode(written[0])
-
-    clips = [Clip(video.name, video) for video in videos]
-    return lambda: [generate(frames) for _, frames in decode_clips(clips, sampler)]

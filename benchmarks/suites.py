@@ -12,7 +12,7 @@ STAGES = (
 )
 """The suites that have a small and a large input."""
 DEFAULT = (*STAGES, "vlm", "systems", "commands", "demo")
-SUITES = (*DEFAULT, "scale")
+SUITES = (*DEFAULT, "collection", "scale")
 
 
 def run(suite: str, data: Path, limit: float) -> list[str]:

@@ -1,7 +1,8 @@
 """`vlm` on a real clip, beside transformers with the same weights, pictures and beam."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoModelForImageTextToText, AutoTokenizer
@@ -32,7 +33,7 @@ def cases(data: Path) -> Iterator[Case]:
         yield space.command(name, command, 1, "caption", target_seconds=10, target_gb=3, rounds=3)
 
     captioner = Captioner.load()
-    generate = _generator(video, len(captioner.caption(video, LIKE).split()))
+    generate = plain_loop([video], len(captioner.caption(video, LIKE).split()))
     yield Case(
         "`Captioner`, loaded, one exemplar",
         "caption",
@@ -56,8 +57,8 @@ def cases(data: Path) -> Iterator[Case]:
     )
 
 
-def _generator(video: Path, words: int) -> Callable[[], str]:
-    """One caption from the file: a token for each of our words, and one for the full stop."""
+def plain_loop(videos: Sequence[Path], words: int) -> Callable[[], list[str]]:
+    """transformers with the same weights, pictures and beam, and a token for each of our words."""
     settings = VlmSettings()
     base = BaseModel(settings, "cpu")
     model = AutoModelForImageTextToText.from_pretrained(settings.model, dtype=torch.float32)
@@ -68,8 +69,7 @@ def _generator(video: Path, words: int) -> Callable[[], str]:
     picture = f"{edge}<global-img>{'<image>' * base.picture_tokens}{edge}"
     prompt = f"<|im_start|>User:{picture * settings.frames}{REQUEST}<end_of_utterance>\nAssistant:"
 
-    def generate() -> str:
-        ((_, frames),) = decode_clips([Clip("", video)], sampler)
+    def generate(frames: Any) -> str:
         written = model.generate(
             **tokenizer(prompt, return_tensors="pt", add_special_tokens=False),
             pixel_values=torch.tensor(frames).permute(0, 3, 1, 2)[None] / 127.5 - 1,
@@ -78,4 +78,5 @@ def _generator(video: Path, words: int) -> Callable[[], str]:
         )
         return tokenizer.decode(written[0])
 
-    return generate
+    clips = [Clip(video.name, video) for video in videos]
+    return lambda: [generate(frames) for _, frames in decode_clips(clips, sampler)]

@@ -220,6 +220,7 @@ class TrainAdapter(Training):
             descriptions=self.optional("descriptions", "descriptions.parquet"),
             image_tokens=stream_files(self, self.reads)[IMAGE_TOKENS],
             footage=self.dataset.footage,
+            curves=self.curves,
             device=self.device,
             work=work,
             out=out,

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from syncap.captioning.folder import require_intact
-from syncap.captioning.recipe import Recipe
+from syncap.streams.recipe import Recipe
 from syncap.systems.interface import BaseSystem, Writer
+from syncap.training.folder import require_intact
 from syncap.vlm.card import Card
 from syncap.vlm.settings import STREAM, AdapterTraining, Search, VlmSettings
 

@@ -14,11 +14,10 @@ from torch.nn import functional as F
 from syncap.errors import SyncapError
 from syncap.models.vlm.adapter import Steering, SyntaxAdapter
 from syncap.models.vlm.language import Cache, packed_mask
-from syncap.progress import progress
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import read_split, read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors
-from syncap.training.checkpoint import Checkpoint, seed_step
+from syncap.training_loop import Loop, backward, seed_step
 from syncap.vlm.base_model import BaseModel
 from syncap.vlm.card import ADAPTER, Card
 from syncap.vlm.examples import WINDOW, Example, Pack, Style, one_pass, read_examples
@@ -41,6 +40,7 @@ def train_adapter(
     descriptions: Path | None,
     image_tokens: Path,
     footage: Mapping[str, str],
+    curves: Path,
     device: str,
     work: Path,
     out: Path,
@@ -68,11 +68,28 @@ def train_adapter(
     def prefix(clip: str | None) -> Tensor:
         return prompt.prefix() if clip is None else prompt.prefix(*features.read(clip))
 
-    losses = _fit(adapter, steps, lambda step: loss(prompt, adapter, prefix, step), training, work)
+    # Packing gives the passes different lengths, so to the loop they are one epoch.
+    loop = Loop(
+        name="adapter",
+        network=adapter,
+        optimizer=torch.optim.AdamW(
+            adapter.parameters(), training.learning_rate, betas=(0.9, 0.98), fused=True
+        ),
+        rate_setting="the system's learning_rate",
+        seed=(training.seed,),
+        epochs=1,
+        steps=len(steps),
+        batches=lambda _, first: steps[first:],
+        gradients=lambda step, *_: backward({"loss_words": loss(prompt, adapter, prefix, step)}),
+        schedule=_linear_decay,
+        clip=1.0,
+        work=work,
+        curves=curves,
+    )
+    loop.run()
     write_tensors(adapter.bfloat16().state_dict(), out / ADAPTER)
-    epochs = np.linspace(0, training.epochs, len(losses) + 1)[1:]
-    log = {"epoch": epochs, "phase": ["likelihood"] * len(losses), "loss": losses}
-    write_table(pa.table(log), out / "log.parquet")
+    log = [row | {"epoch": row["epoch"] * training.epochs} for row in loop.rows]
+    write_table(pa.Table.from_pylist(log), out / "log.parquet")
     count_tags(examples, prompt.lexicon, start, out)
     counts = Counter(example.style.name.lower() for example in examples)
     clips = {clip: key for clip, key in footage.items() if clip in seen}
@@ -142,29 +159,6 @@ def _examples(
     return [one for style, table in tables.items() for one in read_examples(table, style, prompt)]
 
 
-def _fit(
-    adapter: SyntaxAdapter,
-    steps: Sequence[Sequence[Pack]],
-    loss_of: Callable[[Sequence[Pack]], Tensor],
-    training: AdapterTraining,
-    work: Path,
-) -> list[float]:
-    """Go on from the last checkpoint, and return each step's loss."""
-    optimizer = torch.optim.AdamW(adapter.parameters(), betas=(0.9, 0.98), fused=True)
-    checkpoint = Checkpoint(work / "checkpoint.safetensors", adapter, optimizer)
-    losses: list[float] = (checkpoint.restore() or {"losses": []})["losses"]
-    done = len(losses)
-    for step in progress(steps[done:], "Training the adapter", "steps", len(steps), done):
-        share = (len(losses) + 0.5) / len(steps)
-        rate = training.learning_rate * min(share / _WARMUP_SHARE, 1 - share)
-        optimizer.param_groups[0]["lr"] = rate
-        if not (value := loss_of(step)).isfinite():
-            raise SyncapError("The adapter's training diverged. Lower its learning_rate.")
-        value.backward()
-        torch.nn.utils.clip_grad_norm_(adapter.parameters(), 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        losses.append(value.item())
-        if checkpoint.due():
-            checkpoint.save({"losses": losses})
-    return losses
+def _linear_decay(step: int, total: int) -> float:
+    done = (step + 0.5) / total
+    return min(done / _WARMUP_SHARE, 1 - done)

@@ -20,8 +20,7 @@ from syncap.storage.tensors import read_tensors
 from syncap.syntax.parsers import load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize
-from syncap.syntax.trees import read_tree
-from syncap.systems.interface import Exemplar
+from syncap.syntax.trees import Exemplar, read_tree
 from syncap.vlm.base_model import BaseModel
 from syncap.vlm.card import ADAPTER, AdaptedBase
 from syncap.vlm.examples import Style

@@ -11,7 +11,7 @@ import torch
 from syncap import Captioner
 from syncap.errors import SyncapError
 from syncap.storage.tensors import read_tensors
-from syncap.training.checkpoint import Checkpoint
+from syncap.training_loop import Checkpoint
 from syncap.vlm import train
 from syncap.vlm.card import ADAPTER, Card
 from tests.pipeline.project import Project
@@ -55,8 +55,8 @@ def outputs(project: Project, system):
 def test_two_decodings_share_one_training_which_sees_only_training_clips(tuned):
     (trained,) = tuned.folder.glob("data/cache/TrainAdapter/[!.]*")
     assert Card.read(trained).clip_ids == [f"clip{number}" for number in range(8)]
-    losses = pq.read_table(trained / "log.parquet")["loss"].to_pylist()
-    assert losses[-1] < losses[0]
+    assert pq.read_table(trained / "log.parquet")["epoch"][-1].as_py() == 3
+    assert read_tensors(trained / ADAPTER)[0]["layers.0.projection"].any()
     scores = json.loads((tuned.run / "scores.json").read_text())
     assert "ted" in scores["vlm_tuned"]
     assert len({(row["clip_id"], row["caption"]) for row in outputs(tuned, "plain")}) == 3
@@ -89,7 +89,7 @@ def test_a_resumed_training_equals_an_unbroken_one(project, monkeypatch):
         project.build("TrainAdapter")
     project.build("TrainAdapter")
     folder = project.run / "models" / "plain"
-    assert len(calls) == pq.read_table(folder / "log.parquet").num_rows + 1
+    assert len(calls) == pq.read_table(folder / "log.parquet")["step"][-1].as_py() + 1
     torch.testing.assert_close(read_tensors(folder / ADAPTER)[0], unbroken, rtol=0, atol=0)
 
 

@@ -1,9 +1,9 @@
 from syncap.captioning.folder import package
-from syncap.captioning.recipe import Recipe
 from syncap.cli.fetch import parts_of
 from syncap.motion.settings import FlowSettings
 from syncap.objects.settings import ObjectSettings
 from syncap.settings.load import load_settings
+from syncap.streams.recipe import Recipe
 from syncap.syntax.settings import SyntaxSettings
 from syncap.systems.css import Css
 

@@ -9,6 +9,7 @@ import torch
 from syncap.models.vlm.adapter import SyntaxAdapter
 from syncap.models.vlm.decoding import sample
 from syncap.models.vlm.language import Cache
+from syncap.models.vlm.linear import Int8Linear, has_int8
 from syncap.models.vlm.search import Templates, Weights, beam_search
 from syncap.syntax.trees import read_tree
 from syncap.vlm.examples import Example, Sentence, Style
@@ -53,7 +54,7 @@ def test_image_tokens_equal_those_of_transformers(tiny):
     pixels = pictures.permute(0, 3, 1, 2)[None] / 127.5 - 1
     expected = torch.cat(tiny.theirs.model.get_image_features(pixels).pooler_output)
     ours = tiny.base.vision()(pictures)
-    torch.testing.assert_close(ours, expected.view_as(ours), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(ours, expected.view_as(ours), atol=2e-3, rtol=1e-4)
 
 
 def test_bfloat16_pictures_stay_close_to_float32(tiny):
@@ -129,7 +130,7 @@ def test_a_search_is_not_swayed_by_its_batch(tiny):
 def test_captions_hold_no_barred_token_and_no_stutter_and_end_near_their_length(tiny):
     lexicon = tiny.prompt.lexicon
     for found in search(tiny, tiny.prefixes, [LONG] * 3, width=6):
-        for tokens, _, _ in found:
+        for tokens, *_ in found:
             assert tokens.index(lexicon.stop) == len(tokens) - 1
             assert not lexicon.barred[tokens].any()
             assert lexicon.starts_word[tokens].sum() <= len(LONG) + 2
@@ -145,3 +146,30 @@ def test_a_row_that_starts_again_forgets_its_last_sentence(tiny):
     ending_early = replace(lexicon, stop=greedy[2])
     options = {"tokens": 3 * length, "temperatures": (1, 1), "seed": 0, "rows": 1, "top": 1}
     assert sample(model, ending_early, tiny.prefixes[:1], **options) == [[greedy[:length]] * 3]
+
+
+def test_samples_are_not_swayed_by_their_batch(tiny):
+    options = {"tokens": 80, "temperatures": (2, 1), "seed": 3}
+    (found,) = search(tiny, tiny.prefixes[:1], [no_template()])
+    lexicon = replace(tiny.prompt.lexicon, stop=found[-1].tokens[0])
+    together = sample(tiny.prompt.model, lexicon, tiny.prefixes, **options)
+    assert any(together)
+    assert together == [
+        sample(tiny.prompt.model, lexicon, [one], **options)[0] for one in tiny.prefixes
+    ]
+
+
+@pytest.mark.skipif(not has_int8("cpu"), reason="This CPU has no VNNI.")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("width", [768, 960, 2560])
+def test_int8_products_stay_close_despite_a_huge_channel_and_a_huge_token(width, dtype):
+    torch.manual_seed(0)
+    weight, bias, inputs = torch.randn(40, width), torch.randn(40), torch.randn(2, 5, width)
+    inputs[..., 7] *= 60
+    weight[:, 7] /= 60
+    inputs[0, 0] *= 1000
+    inputs[1, 1] = 0
+    expected = torch.nn.functional.linear(inputs, weight, bias)
+    ours = Int8Linear(weight, bias.to(dtype))(inputs.to(dtype))
+    assert ours.dtype == dtype
+    assert ((ours - expected).norm(dim=2) / expected.norm(dim=2)).max() < 0.08

@@ -1,5 +1,0 @@
-"""`Recipe` is in `syncap.streams.recipe`."""
-
-from syncap.streams.recipe import Recipe
-
-__all__ = ["Recipe"]
