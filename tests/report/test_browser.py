@@ -70,7 +70,7 @@ def test_sorting_and_searching_cover_every_output(visit, record):
             metric, direction = order.split()
             page.click("#more")
             shown = list(map(float, texts(page, f"[data-system={system}] .{metric}")))
-            assert shown == sorted(columns[metric], reverse=direction == "falling")[:24]
+            assert shown == sorted(columns[metric], reverse=direction == "falling")[:20]
     page.fill("#search", "Caption 899.")
     assert texts(page, ".exemplar") == ["e 899"] and page.is_hidden("#more")
     page.check("#only")

@@ -1,6 +1,6 @@
 
 // The tables' buttons, and the gallery. Text reaches the page only as text nodes.
-const PAGE = 12;
+const PAGE = 10;
 const byId = (id) => document.getElementById(id);
 
 for (const button of document.querySelectorAll("[data-copy]")) {

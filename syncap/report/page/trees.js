@@ -14,10 +14,11 @@ function readTree(brackets) {
   return open[0].children[0];
 }
 
-// The nodes that TED counts, in post-order, each with the place of its first leaf.
+// The nodes that TED counts, each with the place of its first leaf. They are in the post-order of
+// the mirror image, in which English trees are far quicker to compare.
 function counted(node, nodes = []) {
   const first = nodes.length;
-  node.children.forEach((child) => counted(child, nodes));
+  node.children.toReversed().forEach((child) => counted(child, nodes));
   if (node.label !== "S") nodes.push({ node, first });
   return nodes;
 }
