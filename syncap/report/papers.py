@@ -55,7 +55,7 @@ class _Comparison:
             )
         if reasons:
             notes += (" ".join([f"{NOT_COMPARABLE} Not comparable.", *reasons]),)
-        return Table(name, title, columns, rows, [*notes_on(self.systems, shown), *notes])
+        return Table(name, title, columns, rows, [*notes_on(self.systems), *notes], metrics=shown)
 
 
 def scvc_tables(run: RunRecord, systems: Sequence[Scored]) -> Iterator[Table]:

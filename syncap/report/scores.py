@@ -90,9 +90,9 @@ def qualities(systems: Sequence[Scored], metrics: Iterable[str]) -> str:
     return _listed([_QUALITIES[key] for key in measured(systems, metrics) if key in _QUALITIES])
 
 
-def notes_on(systems: Sequence[Scored], metrics: Iterable[str]) -> list[str]:
-    """For any table of scores: what its metrics are, and which systems are no equal rivals."""
-    notes = [" ".join(dict.fromkeys(METRICS[metric].about for metric in metrics))]
+def notes_on(systems: Sequence[Scored]) -> list[str]:
+    """For any table of scores: which systems are no equal rivals."""
+    notes = []
     for system in systems:
         if system.is_control:
             notes.append(f"{system.name} is a control that repeats the exemplar. It is not ranked.")
@@ -114,7 +114,7 @@ def score_tables(systems: Sequence[Scored], people: Result | None) -> Iterator[T
         if people and people["scores"].keys() & shown:
             rows.append([PEOPLE, *(_number(people, key) for key in shown)])
         columns = ["System", *(METRICS[key].heading for key in shown)]
-        return Table(name, title, columns, rows, [*notes_on(systems, shown), *notes])
+        return Table(name, title, columns, rows, [*notes_on(systems), *notes], metrics=shown)
 
     everyone = {one.name: one.result for one in systems} | ({PEOPLE: people} if people else {})
     if measured(systems, JUDGES):
@@ -161,8 +161,8 @@ def _differences(systems: Sequence[Scored]) -> Table:
         "of tests). Where a system has several seeds, their spread counts too."
     )
     columns = ["First", "Second", *(METRICS[key].heading for key in shown)]
-    notes, folded = [note, *notes_on((), shown)], len(rows) > _OPEN_PAIRS
-    return Table("differences", "Differences, pair by pair", columns, rows, notes, folded=folded)
+    title, folded = "Differences, pair by pair", len(rows) > _OPEN_PAIRS
+    return Table("differences", title, columns, rows, [note], folded=folded, metrics=shown)
 
 
 def _rivals(systems: Sequence[Scored]) -> list[Scored]:

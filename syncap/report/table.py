@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from syncap.metrics.ratings import as_text
-from syncap.metrics.registry import SIGNIFICANCE
+from syncap.metrics.registry import METRICS, SIGNIFICANCE
 from syncap.metrics.table import DEVIATIONS
 
 NOT_COMPARABLE, SURE = "†", "*"
@@ -86,6 +86,8 @@ class Table:
     """The column that the page also draws as bars."""
     folded: bool = False
     """Whether the page hides it until it is asked for."""
+    metrics: Sequence[str] = ()
+    """Those that the page and the Markdown explain beneath it. A paper does so in its text."""
     remarks: Mapping[str, str] = field(default_factory=dict)
     """What every format must say of a system that the table shows, by its name."""
     formats: Sequence[str] = ("csv", "md", "tex")
@@ -96,6 +98,11 @@ class Table:
     def remarks_on(self, row: Sequence[Cell]) -> list[str]:
         names = [name for cell in row[:2] if isinstance(cell, str) for name in cell.split(", ")]
         return [f"{name}: {self.remarks[name]}" for name in names if name in self.remarks]
+
+    @property
+    def glossary(self) -> list[str]:
+        lines = dict.fromkeys(METRICS[metric].about for metric in self.metrics)
+        return [" ".join(lines)] if lines else []
 
     @property
     def footnotes(self) -> list[str]:
@@ -135,7 +142,10 @@ def markdown(table: Table, title: str) -> str:
     head, *body = _lines(table, escape, number)
     rule = ["--:" if table.numbers(at) else ":--" for at in range(len(head))]
     grid = "\n".join(f"| {' | '.join(line)} |" for line in (head, rule, *body))
-    return "\n\n".join([f"**{escape(title)}**", grid, *map(escape, table.footnotes)]) + "\n"
+    return (
+        "\n\n".join([f"**{escape(title)}**", grid, *map(escape, table.glossary + table.footnotes)])
+        + "\n"
+    )
 
 
 def latex(table: Table, title: str) -> str:
