@@ -106,7 +106,7 @@ def settings_table(run: RunRecord, systems: Sequence[Scored]) -> Table:
     sections: dict[str, list[str]] = {}
     for name, value in (shared | own).items():
         section, _, key = name.partition(" ")
-        if value is not None:
+        if typed(value):
             sections.setdefault(section, []).append(f"{key} = {typed(value)}")
     rows = [[section, "; ".join(values)] for section, values in sections.items()]
     title = "The settings behind the results"

@@ -16,7 +16,7 @@ from tests.report.factories import MARKUP, artifact, built, change_rows, many_ou
 CHROMIUM = shutil.which("chromium")
 UNFOLD = "document.querySelectorAll('details').forEach(one => one.open = true)"
 CUT_OFF = """[...document.querySelectorAll('.block table')]
-    .filter(one => one.getBoundingClientRect().right > innerWidth)
+    .filter(one => one.offsetWidth > Math.min(one.parentElement.clientWidth, innerWidth) + 1)
     .map(one => one.closest('.block').id)"""
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 
@@ -146,8 +146,9 @@ def test_a_table_can_be_copied_and_every_file_is_linked(visit, reported):
     assert {reported.run / link for link in links} == files
 
 
-def test_printing_keeps_every_column(visit, reported):
+def test_a_wide_window_and_a_printed_page_show_every_column(visit, reported):
     page = visit(reported.run)
+    assert page.evaluate(CUT_OFF) == []
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 900})  # A4, less margins of 15 mm.
     page.evaluate(UNFOLD)
