@@ -16,7 +16,7 @@ _SPARE_WORDS = 2
 """How many words a caption may run past its template."""
 _LEAST_ENDING = -4.0
 """A caption may end wherever a full stop has at least this log-probability."""
-_REPEAT_PENALTY = 3.0
+_REPEAT_PENALTY, _STUTTER_PENALTY = 3.0, 1e4
 _FUNCTION_WORD_WEIGHT = 0.5
 _MOST_SKIPPED, _SKIP_FIT = 6, -1.0
 """A skip passes over at most so many words, to one whose tag the token fits this well."""
@@ -115,9 +115,9 @@ def beam_search(
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
         whole = (ending.amax(2) > _LEAST_ENDING) & ~lexicon.unfinished[tokens[..., -1]]
-        may_end = whole | (places == most) | last
+        may_end = (whole & (places > 0)) | (places == most) | last
         ended = (likelihoods() + ending[..., 1] * counts[lexicon.stop]).tolist()
-        for g, row in (scores.isfinite() & (places > 0) & may_end).nonzero().tolist():
+        for g, row in (scores.isfinite() & may_end).nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
             written = [*tokens[g, row, 1:].tolist(), lexicon.stop]
             found[g].append(Hypothesis(written, chances[0], chances[1], ended[g][row]))
@@ -158,4 +158,4 @@ def beam_search(
 def _repeat_penalty(stems: Tensor, earlier: Tensor) -> Tensor:
     """For (groups, rows, choices) after (groups, rows, tokens). No word follows itself."""
     repeats = (stems[..., None] == earlier[:, :, None]) & (stems[..., None] > 0)
-    return (_REPEAT_PENALTY * repeats.any(3)).masked_fill(repeats[..., -1], torch.inf)
+    return (_REPEAT_PENALTY * repeats.any(3)).masked_fill(repeats[..., -1], _STUTTER_PENALTY)

@@ -57,7 +57,7 @@ def consensus(
     """
 
     def ngrams(tokens: Sequence[int]) -> dict[tuple[int, ...], float]:
-        found = {}
+        found: dict[tuple[int, ...], float] = {}
         for grams in (list(zip(tokens[:-1])), list(pairwise(tokens[:-1]))):
             weights = {gram: sum(_rarity(shares.get(t, 0)) for t in gram) for gram in grams}
             norm = math.hypot(*weights.values())

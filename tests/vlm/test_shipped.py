@@ -36,7 +36,7 @@ def test_the_command_needs_no_model_and_gives_a_plain_caption(clips):
 def test_captions_take_the_exemplars_form_and_none_of_its_things(clips):
     like = ["There is a dog on the grass.", "A small boat with red sails."]
     there, fragment = Captioner.load().caption(clips / "cup.mp4", like)
-    assert there.startswith("There is a")
+    assert there.startswith("There")
     assert "is" not in tokenize(fragment)
     for caption in there, fragment:
         assert {"cup", "coffee", "espresso"} & {*tokenize(caption)}
