@@ -46,14 +46,20 @@ def load_frozen(
     """Give `network` the tensors that `read` finds by name."""
     sources = _SOURCES[type(network)]
 
-    def filled(name: str) -> Tensor:
+    def parts(name: str) -> list[Tensor]:
         spellings = product(*(sources.get(part, [part]) for part in name.split(".")))
-        weight = torch.cat([read(".".join(one)).to(device, dtype) for one in spellings])
-        return weight.view_as(network.get_parameter(name))
+        return [read(".".join(spelling)) for spelling in spellings]
+
+    def filled(name: str) -> Tensor:
+        weight = torch.empty_like(network.get_parameter(name), dtype=dtype, device=device)
+        found = parts(name)
+        for rows, part in zip(weight.split(list(map(len, found))), found, strict=True):
+            rows.copy_(part)
+        return weight
 
     for name, layer in list(network.named_modules()) if int8 else ():
         if isinstance(layer, Linear):
             bias = None if layer.bias is None else filled(f"{name}.bias")
-            network.set_submodule(name, Int8Linear(filled(f"{name}.weight"), bias))
+            network.set_submodule(name, Int8Linear(parts(f"{name}.weight"), bias))
     network.load_state_dict({name: filled(name) for name in network.state_dict()}, assign=True)
     network.requires_grad_(False)

@@ -1,5 +1,7 @@
 """The frozen networks' linear layers: in floats, or in 8-bit integers on a CPU that has them."""
 
+from collections.abc import Iterable
+
 import numba
 import numpy as np
 import torch
@@ -26,11 +28,12 @@ class Int8Linear(nn.Module):
     channels over the others and changes no product.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weights: Iterable[Tensor], bias: Tensor | None) -> None:
+        """`weights` are stacked, each (outputs, inputs)."""
         super().__init__()
-        codes, scales = _quantized(weight)
+        codes, scales = map(torch.cat, zip(*map(_quantized, weights), strict=True))
         self._packed = torch.ops.onednn.qlinear_prepack(codes.sub_(_ZERO).view(torch.int8), None)
-        self._scales, self._zeros = scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
+        self._scales, self._zeros = scales[:, 0], torch.zeros(len(codes), dtype=torch.long)
         self._bias = bias
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -54,14 +57,16 @@ def has_int8(device: str) -> bool:
 
 def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
     """(rows, width) → the rotated rows as unsigned bytes, and their scales, (rows, 1)."""
-    bits = rows.detach().bfloat16().contiguous().view(torch.uint16).numpy()
-    codes, scales = _rotate_and_round(bits)
+    if rows.dtype == torch.bfloat16:
+        codes, scales = _rotate_and_round(rows.contiguous().view(torch.uint16).numpy(), 16)
+    else:
+        codes, scales = _rotate_and_round(rows.float().contiguous().view(torch.uint32).numpy(), 0)
     return torch.from_numpy(codes), torch.from_numpy(scales)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _rotate_and_round(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`bits` holds bfloat16 numbers. A row stays in the processor's cache from start to end."""
+def _rotate_and_round(bits: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
+    """`bits << shift` are float32s. A row stays in the processor's cache from start to end."""
     count, width = bits.shape
     codes, scales = np.empty((count, width), np.uint8), np.empty((count, 1), np.float32)
     stages = int(np.log2(min(width & -width, _MOST_MIXED)))
@@ -69,7 +74,7 @@ def _rotate_and_round(bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for number in range(count):
         source, target, words = bits[number], codes[number], row.view(np.uint32)
         for at in range(width):
-            words[at] = np.uint32(source[at]) << np.uint32(16)
+            words[at] = np.uint32(source[at]) << np.uint32(shift)
         for _ in range(stages):
             _butterflies(row, spare)
             row, spare = spare, row

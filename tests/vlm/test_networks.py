@@ -170,6 +170,6 @@ def test_int8_products_stay_close_despite_a_huge_channel_and_a_huge_token(width,
     inputs[0, 0] *= 1000
     inputs[1, 1] = 0
     expected = torch.nn.functional.linear(inputs, weight, bias)
-    ours = Int8Linear(weight, bias.to(dtype))(inputs.to(dtype))
+    ours = Int8Linear(weight.split(25), bias.to(dtype))(inputs.to(dtype))
     assert ours.dtype == dtype
     assert ((ours - expected).norm(dim=2) / expected.norm(dim=2)).max() < 0.08
