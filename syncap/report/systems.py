@@ -152,8 +152,7 @@ def people_result(run: RunRecord) -> dict[str, Any] | None:
 
 
 def scored_systems(run: RunRecord) -> list[Scored]:
-    further = {name for first, names in run.seeds.items() for name in names if name != first}
-    systems = [Scored(run, name) for name in run.systems if name not in further]
+    systems = [Scored(run, name) for name in run.by_system()]
     systems = [system for system in systems if system.path("evaluate").is_dir()]
     found = compare({one.name: [seed.path("evaluate") for seed in one.seeds] for one in systems})
     return [
