@@ -8,5 +8,8 @@ from pathlib import Path
 # or explains. So it is imported where there is none, and `scheduling.py` hands it its sections.
 _hidden = {key: os.environ.pop(key) for key in [*os.environ] if key.startswith("LUIGI_CONFIG_")}
 with chdir(Path(__file__).parent):
-    import luigi  # noqa: F401
+    from luigi.task_register import Register
 os.environ.update(_hidden)
+
+# Each `Experiment` keeps its own tasks, so that a second RunAll() in a program plans afresh.
+Register.disable_instance_cache()

@@ -74,8 +74,9 @@ class Extraction(StreamStage):
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        return {clip_id: clip.key for clip_id, clip in self.clips().items()}
+        return {clip_id: clip.key for clip_id, clip in self.clips.items()}
 
+    @cached_property
     def clips(self) -> dict[str, Clip]:
         if not self.settings.has_videos:
             raise SyncapError(
@@ -97,7 +98,7 @@ class Extraction(StreamStage):
         size = self.settings.run.shard_size
         count = min(MOST_SHARDS, 1 << (max(len(self.keys) - 1, 0) // size).bit_length())
         groups: list[dict[str, Clip]] = [{} for _ in range(count)]
-        for clip in self.clips().values():
+        for clip in self.clips.values():
             groups[stable_number(clip.key.partition("-")[0]) % count][clip.key] = clip
         return [
             Shard(self.experiment, self, number, count, tuple(map(clips.get, sorted(clips))))
@@ -232,6 +233,10 @@ class ExtractObjects(Extraction):
         """The first release never masked, and its features serve where that is still wanted."""
         without = [] if self.options.mask_padding else ["mask_padding"]
         return section(self.section, self.options, without)
+
+    @property
+    def square_pixels(self) -> bool:
+        return self.options.mask_padding
 
 
 class ExtractImageTokens(Extraction):

@@ -150,9 +150,10 @@ class Ingest(Stage):
     def video_digests(self, paths: list[Path]) -> list[str]:
         """Of each file or folder of frames, or "" for a file that can't be read."""
         digests = self.experiment.digests
-        folders = {p: digest(digests.of(frame_files(p))) for p in {*paths} if p.is_dir()}
-        files = iter(digests.of([path for path in paths if path not in folders]))
-        return [folders.get(path) or next(files) for path in paths]
+        return [
+            found or (digest(digests.of(frame_files(path))) if path.is_dir() else "")
+            for path, found in zip(paths, digests.of(paths), strict=True)
+        ]
 
     @property
     def footage(self) -> dict[str, str]:

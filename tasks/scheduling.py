@@ -15,7 +15,6 @@ import luigi
 from luigi.cmdline import luigi_run
 from luigi.configuration import get_config
 from luigi.rpc import RPCError
-from luigi.task_register import Register
 
 from syncap.errors import SyncapError
 from syncap.progress import log, set_up_output
@@ -74,7 +73,6 @@ def configure_luigi(argv: Sequence[str]) -> None:
         for key, value in values.items():
             if not config.has_option(section, key):
                 config.set(section, key, value)
-    Register.disable_instance_cache()  # A second RunAll() in a program plans afresh.
     multiprocessing.set_forkserver_preload(["__main__", "syncap.tasks.command"])
     set_up_log()
     if sys.excepthook is sys.__excepthook__:
