@@ -15,7 +15,6 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from syncap.captioning.folder import MODEL
 from syncap.errors import SyncapError
 from syncap.metrics.comparison import run_scores
 from syncap.progress import log
@@ -26,6 +25,7 @@ from syncap.storage.disk_space import needing_room
 from syncap.storage.rejects import REJECTS, read_rejects, write_rejects
 from syncap.storage.runs import RunRecord
 from syncap.tasks.stage import Stage
+from syncap.training.folder import MODEL
 
 EARLIER = "earlier"
 _SCORES = "scores.json"

@@ -17,7 +17,9 @@ def test_oblong_pixels_remake_only_the_streams_that_see_them(tmp_path, monkeypat
     def plan(suffix):
         marks = lambda files, *_, **__: dict.fromkeys(files, suffix)  # noqa: E731
         monkeypatch.setattr("syncap.tasks.ingest.key_suffixes", marks)
-        settings = load_settings(Path("videos.cfg"), ["run.systems=vlm, fusion"])
+        settings = load_settings(
+            Path("videos.cfg"), ["run.systems=vlm, fusion", "objects.mask_padding=yes"]
+        )
         return {task.fingerprint: task.stage for task in whole_run(Experiment(settings))}
 
     write_project(tmp_path)
