@@ -11,7 +11,7 @@ STAGES = (
     *("scvc", "ted", "coco", "fluency", "ingest"),
 )
 """The suites that have a small and a large input."""
-DEFAULT = (*STAGES, "vlm", "systems", "commands", "demo")
+DEFAULT = (*STAGES, "vlm", "systems", "report", "commands", "demo")
 SUITES = (*DEFAULT, "collection", "scale")
 
 

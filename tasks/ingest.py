@@ -108,7 +108,6 @@ class Ingest(Stage):
             videos=(demo / "videos",),
             annotations=(demo / "captions.csv",),
             exemplars=(demo / "exemplars.txt",),
-            draws=2,  # A caption of `vlm` takes most of a second on a CPU.
         )
 
     @cached_property

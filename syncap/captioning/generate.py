@@ -52,6 +52,9 @@ def generate(
             f"No {split} clip has exemplars and every stream that {described.name} reads. "
             "The run's rejects.parquet says what was lost."
         )
+    if most := system.most_draws():
+        ranks = draws.select(["clip_id"]).to_pandas().groupby("clip_id").cumcount()
+        draws = draws.filter(ranks.to_numpy() < most)
     seen = system.seen(model, footage or {}) & {*draws["clip_id"].to_pylist()}
     draws = draws.filter([clip not in seen for clip in draws["clip_id"].to_pylist()])
     if not len(draws):

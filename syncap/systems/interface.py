@@ -47,6 +47,10 @@ class BaseSystem:
         """Whether it writes each caption in the form of an exemplar."""
         return False
 
+    def most_draws(self) -> int:
+        """On how many of each clip's exemplars `Generate` runs it; 0 is all."""
+        return 0
+
     def reads(self) -> tuple[str, ...]:
         """The feature streams that it reads."""
         return ("frames",)

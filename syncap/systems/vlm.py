@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from syncap.setting import setting
 from syncap.streams.recipe import Recipe
 from syncap.systems.interface import BaseSystem, Writer
 from syncap.training.folder import require_intact
@@ -19,9 +20,19 @@ class Vlm(Search, BaseSystem):
     needs_exemplar = False
     captions_a_save = 128
 
+    draws: int = setting(
+        0,
+        "A run scores it on so many of each clip's exemplars, to save time; 0 is all of them.",
+        low=0,
+        affects="decoding",
+    )
+
     @property
     def imitates(self) -> bool:
         return self.imitate
+
+    def most_draws(self) -> int:
+        return self.draws
 
     def reads(self) -> tuple[str, ...]:
         return (STREAM,)

@@ -27,6 +27,7 @@ exemplars = 10
 epochs = 3
 learning_rate = 0.02
 beam = 2
+draws = 1
 [system.plain]
 base = vlm_tuned
 imitate = no
@@ -59,6 +60,7 @@ def test_two_decodings_share_one_training_which_sees_only_training_clips(tuned):
     assert read_tensors(trained / ADAPTER)[0]["layers.0.projection"].any()
     scores = json.loads((tuned.run / "scores.json").read_text())
     assert "ted" in scores["vlm_tuned"]
+    assert len(outputs(tuned, "vlm_tuned")) == 3
     assert len({(row["clip_id"], row["caption"]) for row in outputs(tuned, "plain")}) == 3
     assert "vlm_tuned" in (tuned.run / "report.html").read_text()
 
