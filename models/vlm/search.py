@@ -95,6 +95,9 @@ def beam_search(
     def likelihoods() -> Tensor:
         return (history[..., 1] * counts[tokens[..., 1:]]).sum(2)
 
+    def has_caption() -> Tensor:
+        return torch.tensor([bool(own) for own in found], device=device)
+
     tokens = torch.full((groups, rows, 1), lexicon.opener, device=device)
     history = torch.zeros(groups, rows, 0, 2, device=device)
     places = torch.zeros(groups, rows, dtype=torch.long, device=device)  # Words of the template.
@@ -114,8 +117,9 @@ def beam_search(
         adapted, base = both[:, :rows], both[:, -rows:]
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
-        whole = (ending.amax(2) > _LEAST_ENDING) & ~lexicon.unfinished[tokens[..., -1]]
-        may_end = (whole & (places > 0)) | (places == most) | last
+        must_end = (places == most) | last
+        may_end = must_end | ((ending.amax(2) > _LEAST_ENDING) & (places > 0))
+        may_end &= ~lexicon.unfinished[tokens[..., -1]] | (must_end & ~has_caption()[group])
         ended = (likelihoods() + ending[..., 1] * counts[lexicon.stop]).tolist()
         for g, row in (scores.isfinite() & may_end).nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
@@ -149,8 +153,7 @@ def beam_search(
         tokens = torch.cat([tokens[group, parents], chosen[..., None]], 2)
         places = places[group, parents] + lexicon.starts_word[chosen] + skipped
         state.sees = state.sees[group, torch.cat([parents, parents + rows][:readers], 1)]
-        has_caption = torch.tensor([bool(own) for own in found], device=device)[group]
-        hopeless = has_caption & (likelihoods() < templates.least_likelihoods[group])
+        hopeless = has_caption()[group] & (likelihoods() < templates.least_likelihoods[group])
         scores = scores.flatten(1).masked_fill((places > most) | last | hopeless, -torch.inf)
     return found
 

@@ -173,3 +173,16 @@ def test_int8_products_stay_close_despite_a_huge_channel_and_a_huge_token(width,
     ours = Int8Linear(weight.split(25), bias.to(dtype))(inputs.to(dtype))
     assert ours.dtype == dtype
     assert ((ours - expected).norm(dim=2) / expected.norm(dim=2)).max() < 0.08
+
+
+def test_a_caption_ends_unfinished_only_if_no_other_can_end(tiny, monkeypatch):
+    monkeypatch.setattr("syncap.models.vlm.search._LEAST_ENDING", -100)
+    lexicon = tiny.prompt.lexicon
+    (found,) = search(tiny, tiny.prefixes[:1], [SHORT])
+    unfinished = lexicon.unfinished.clone()
+    unfinished[found[-1].tokens[-2]] = True
+    monkeypatch.setattr(tiny.prompt, "lexicon", replace(lexicon, unfinished=unfinished))
+    (found,) = search(tiny, tiny.prefixes[:1], [SHORT])
+    assert found and not any(unfinished[one.tokens[-2]] for one in found)
+    unfinished[:] = True
+    assert search(tiny, tiny.prefixes[:1], [SHORT])[0]
