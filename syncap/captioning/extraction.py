@@ -119,6 +119,8 @@ def _write_raw(frames: Iterable[Any], path: Path) -> None:
     with av.open(path, "w") as container:
         stream, shape = container.add_stream("rawvideo", rate=25), None
         for frame in frames:
+            if isinstance(frame, str | Path):
+                raise BadInput("a list of paths is several videos, which caption_all takes")
             image = np.asarray(frame.convert("RGB") if hasattr(frame, "convert") else frame)
             if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
                 raise BadInput(

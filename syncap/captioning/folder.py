@@ -16,8 +16,6 @@ from syncap.streams.recipe import Recipe
 from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import SYSTEMS, reference, restore, system_class
 from syncap.training.folder import MODEL, require_intact
-from syncap.training.folder import WEIGHTS as WEIGHTS
-from syncap.training.folder import training_facts as training_facts
 
 _PARSER = "parser"
 _PREFERRED = ("vlm_tuned", "vlm", "scvc_guided", "scvc", "gfn", "template")
