@@ -11,10 +11,12 @@ from syncap.storage.digests import digest, file_digest
 from syncap.streams.recipe import Recipe
 from syncap.systems.interface import BaseSystem
 from syncap.systems.registry import restore
-from syncap.training.folder import TRAINING, training_facts
+from syncap.training.folder import MODEL, TRAINING, training_facts
 from syncap.video.settings import FrameSettings
 from syncap.vlm.card import SHIPPED
 from syncap.vlm.settings import VlmSettings
+
+_LEARNT = (".safetensors", ".parquet", ".json")
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,19 @@ class ModelSpec:
         """The steps and width of each stream, where training has recorded them."""
         return training_facts(self.folder)["streams"] if (self.folder / TRAINING).exists() else {}
 
+    def files(self) -> list[Path]:
+        """Its weights, and what else it has learnt, such as a vocabulary or counts."""
+        found = (path for path in self.folder.rglob("[!.]*") if path.suffix in _LEARNT)
+        return sorted(path for path in found if path.name != MODEL)
+
     def identity(self) -> dict[str, Any]:
         """All that decides its captions, wherever its folder lies."""
-        weights = [file_digest(path) for path in sorted(self.folder.rglob("*.safetensors"))]
-        inputs = {
+        inputs: dict[str, Any] = {
             name: values_of(each) | {"timeout": None}
             for name, each in self.recipe.extractors.items()
         }
         inputs.get("vlm", {}).pop("model", None)  # The adapter's card allows only one.
-        return {"model": digest(weights, inputs), "model's settings": self.system.identity()}
+        if self.system.reads_trees():
+            inputs["syntax"] = self.recipe.syntax.identity()
+        model = digest([*map(file_digest, self.files())], inputs)
+        return {"model": model, "model's settings": self.system.identity()}
