@@ -1,17 +1,17 @@
 """Captioning unlabelled videos: a task for each shard, and one that joins their rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from syncap.captioning.files import quick_digest
-from syncap.captioning.job import Job
+from syncap.captioning.collection import Job, Runner
+from syncap.captioning.files import quick_digest, video_state
 from syncap.captioning.rows import storable
-from syncap.captioning.shards import CAPTIONS, caption_shard, deliver, join_shards
+from syncap.captioning.shards import CAPTIONS, caption_shard, deliver, join_shards, read_versions
 from syncap.corpora.videos import list_videos
 from syncap.errors import SyncapError
-from syncap.storage.artifacts import read_manifest
+from syncap.storage.artifacts import lock, read_manifest
 from syncap.storage.digests import digest, stable_number
 from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 from syncap.tasks.extract import MOST_SHARDS, Shard
@@ -19,43 +19,57 @@ from syncap.tasks.fingerprint import Fetchable, Files
 from syncap.tasks.stage import Artifact, Stage
 from syncap.video.clip import PASSING_REASONS, Clip
 
-if TYPE_CHECKING:
-    from syncap.captioning.collection import Runner
 
+class CheckedArtifact(Artifact):
+    """One that was found outdated when it was planned counts as absent until it is made again."""
 
-class RetriedArtifact(Artifact):
-    """One that had lost a video to a passing fault when it was planned is made once more."""
-
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, outdated: Callable[[], bool]) -> None:
         super().__init__(path)
-        rejects = read_rejects(path) if (path / REJECTS).exists() else []
-        passing = any(reject.reason in PASSING_REASONS for reject in rejects)
-        self._faulty = read_manifest(path) if passing else None
+        manifest = read_manifest(path)
+        self._outdated = manifest if manifest and outdated() else None
 
     def exists(self) -> bool:
-        return super().exists() and read_manifest(Path(self.path)) != self._faulty
+        return super().exists() and read_manifest(Path(self.path)) != self._outdated
 
 
-class Retried(Stage):
+class Captions(Stage):
+    """Captions of `clips`. Planning can't read a whole collection, so the fingerprint holds only
+    a sample of each video, and a finished artifact is checked against the videos themselves."""
+
+    clips: Any
+
     def output(self) -> Artifact:
         return self._artifact
 
     @cached_property
     def _artifact(self) -> Artifact:
-        return RetriedArtifact(self.path)
+        return CheckedArtifact(self.path, self._is_outdated)
+
+    def _is_outdated(self) -> bool:
+        """Whether it lost a video to a passing fault, or one has been touched since.
+
+        A touched video whose bytes are the same is read again, but not captioned.
+        """
+        if not self.intact([self.path]):  # The command says so.
+            return False
+        known = dict(read_versions(self.path))
+        return any(reject.reason in PASSING_REASONS for reject in read_rejects(self.path)) or any(
+            video_state(clip.path) != known[clip.key].state for clip in self.clips
+        )
 
 
-class CaptionVideos(Retried):
+class CaptionVideos(Captions):
     """Caption the videos of `[caption]`, which need no annotations."""
 
+    version = 2
     reads_dataset = False
 
     def requires(self) -> dict[str, Stage]:
         return {shard.label: shard for shard in self.shards}
 
     def depends_on(self) -> dict[str, Any]:
-        weights = sorted(self.job.spec.folder.rglob("*.safetensors"))
-        return self._identity | {"[caption] weights": Files(weights, "[caption] model")}
+        weights = Files(self.job.spec.files(), "[caption] model")
+        return self._identity | {"[caption] weights": weights}
 
     def parts(self) -> Sequence[Fetchable]:
         return self.job.spec.parts()
@@ -65,7 +79,8 @@ class CaptionVideos(Retried):
 
     def conclude(self) -> None:
         folder = self.settings.caption.output or self.experiment.root / "captions"
-        deliver(self.path, folder)
+        with lock(self.path):  # Each command on a cluster comes here at once.
+            deliver(self.path, folder)
         if rejects := read_rejects(self.path):
             print(f"Lost:     listed in {folder / REJECTS}")
             print(*count_by_reason(rejects), sep="\n")
@@ -73,13 +88,11 @@ class CaptionVideos(Retried):
 
     @cached_property
     def job(self) -> Job:
-        return Job.of(self.settings.caption, self.settings.vlm.model)
+        return Job.of(self.settings.caption, self.settings.vlm, self.settings.system("vlm").system)
 
     @cached_property
     def runner(self) -> Runner:
         """The shards that run in one process share it, and so load the networks once."""
-        from syncap.captioning.collection import Runner
-
         return Runner(self.job, self.device)
 
     @cached_property
@@ -98,12 +111,16 @@ class CaptionVideos(Retried):
             if clips
         ]
 
+    @property
+    def clips(self) -> Sequence[Clip]:
+        return [clip for shard in self.shards for clip in shard.clips]
+
     @cached_property
     def _identity(self) -> dict[str, Any]:
         return {f"[caption] {name}": value for name, value in self.job.identity().items()}
 
 
-class CaptionShard(Retried, Shard):
+class CaptionShard(Shard, Captions):
     """Some of the videos, under their names."""
 
     def data(self) -> dict[str, str | Files]:

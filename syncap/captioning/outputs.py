@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from syncap.captioning.files import quick_digest
+from syncap.captioning.files import Version, video_state
 from syncap.captioning.rows import SUFFIXES, TEXT_FORMATS, Row, as_table, one_line
 from syncap.captioning.splitting import Span
 from syncap.errors import SyncapError
@@ -23,6 +23,9 @@ from syncap.video.clip import Clip
 
 _PARQUET_SECONDS = 60
 """A Parquet file can't grow, so it is written anew this often."""
+
+type Entry = dict[str, Any]
+"""In a journal: some rows of one video."""
 
 
 class Output:
@@ -48,6 +51,10 @@ class Sidecars(Output):
         super().__init__()
         self._overwrite = overwrite
         self._owners = {_sidecar(file): file for file in reversed(files)}
+        if skipped := sum(self.has(Clip("", file)) for file in files):
+            log.info(
+                "Skipping %s of %s videos: they have a .txt.", f"{skipped:,}", f"{len(files):,}"
+            )
 
     def has(self, clip: Clip) -> bool:
         sidecar = _sidecar(clip.path)
@@ -86,11 +93,16 @@ class OutputFile(Output):
 
     The journal's first line says how the captions are made. Each other line is one batch, and is
     on the disk before its rows are. So a file that syncap wrote always holds the start of the
-    journal's rows, and any other file is someone's work.
+    journal's rows, and any other file is someone's work. The journal only grows: an entry with
+    another digest than a video had outdates its earlier ones.
     """
 
-    def __init__(self, path: Path, journal: BinaryIO, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, path: Path, journal: BinaryIO, files: Sequence[Path], options: Mapping[str, Any]
+    ) -> None:
         super().__init__()
+        self._states = {file: video_state(file) for file in files}
+        self._versions: dict[str, Version] = {}
         self._rows: list[Row] = []
         self._done: dict[str, dict[Span, list[Row]]] = {}
         self._path, self._journal = path, journal
@@ -110,24 +122,25 @@ class OutputFile(Output):
     def add(self, rows: Sequence[Row]) -> Sequence[Row]:
         good = [row for row in rows if not row.error]
         entries = [
-            self._entry(Path(str(video)), list(own))
+            self._new_entry(Path(str(video)), list(own))
             for video, own in groupby(good, lambda row: row.video)
         ]
         if entries:
             if not self._begun:  # Only now is a file that is to be overwritten lost.
                 self._begin()
-            self._record(entries)
+            self._append(entries)
+            self._remember(entries)
             if self._text or time.monotonic() > self._saved_at + _PARQUET_SECONDS:
                 self.save()
         return rows
 
-    def resume(self, files: Sequence[Path]) -> None:
+    def resume(self) -> None:
         """Take up the journal's work, or stop if the file is not the result of these options."""
         self._journal.seek(0)
         lines = self._journal.read().split(b"\n")[:-1]  # A line without its end was cut short.
         try:
             options, *batches = map(json.loads, lines)
-            entries = [entry for batch in batches for entry in batch]
+            entries = _current([entry for batch in batches for entry in batch])
             rows = [Row(*row) for entry in entries for row in entry["rows"]]
         except ValueError, TypeError, KeyError:
             if not self._path.stat().st_size:
@@ -137,18 +150,23 @@ class OutputFile(Output):
             raise self._refusal(f"was made with other options (changed: {', '.join(changed)})")
         if not self._holds_start_of(rows):
             raise self._refusal("has been changed since syncap wrote it")
-        named = {self._key(file): file for file in files}
-        now = {key: quick_digest(named[key]) for key in named.keys() & {e["key"] for e in entries}}
-        kept = [entry for entry in entries if now.get(entry["key"]) in (None, "", entry["digest"])]
-        if len(kept) < len(entries):
+        self._journal.truncate(sum(len(line) + 1 for line in lines))
+        self._begun = True
+        self._versions = {entry["key"]: Version(*entry["version"]) for entry in entries}
+        named = {self._key(file): file for file in self._states}
+        known = {key: version for key, version in self._versions.items() if key in named}
+        now = {key: Version.of(named[key], version) for key, version in known.items()}
+        # A video that can't be read just now keeps its captions.
+        touched = {key: new for key, new in now.items() if new.digest and new != known[key]}
+        self._versions |= touched
+        marks = [_entry(key, version, None, []) for key, version in touched.items()]
+        if any(version.digest != known[key].digest for key, version in touched.items()):
             log.info("Some videos have changed since they were captioned, and are done again.")
-            self._begin()
-            self._record(kept)
-        else:
-            self._journal.truncate(sum(len(line) + 1 for line in lines))
-            self._begun = True
-            self._remember(kept)
-        for entry in kept:
+            self._path.write_bytes(b"")
+        if marks:
+            self._append(marks)
+        self._remember(entries := _current(entries + marks))
+        for entry in entries:
             if entry["parts"] and (file := named.get(entry["key"])):
                 self.parts[file] = [(start, end) for start, end in entry["parts"]]
                 self._noted.add(file)
@@ -173,17 +191,17 @@ class OutputFile(Output):
         self._append(self._options)
         self._begun = True
 
-    def _entry(self, video: Path, rows: list[Row]) -> dict[str, Any]:
+    def _new_entry(self, video: Path, rows: list[Row]) -> Entry:
         parts = None if video in self._noted else self.parts.get(video)
         self._noted.add(video)
-        key = self._key(video)
-        return {"key": key, "digest": quick_digest(video), "parts": parts, "rows": rows}
+        if (key := self._key(video)) not in self._versions:
+            version = Version.of(video)
+            # Of a video that has changed during the run, nobody knows which bytes were decoded.
+            steady = version.state == self._states[video]
+            self._versions[key] = version if steady else Version("", "")
+        return _entry(key, self._versions[key], parts, rows)
 
-    def _record(self, entries: list[dict[str, Any]]) -> None:
-        self._append(entries)
-        self._remember(entries)
-
-    def _remember(self, entries: list[dict[str, Any]]) -> None:
+    def _remember(self, entries: list[Entry]) -> None:
         for entry in entries:
             parts = self._done.setdefault(entry["key"], {})
             for row in map(Row._make, entry["rows"]):
@@ -212,6 +230,23 @@ class OutputFile(Output):
         return SyncapError(f"{self._path} {fault}. Name another file, or add --overwrite.")
 
 
+def _entry(key: str, version: Version, parts: list[Span] | None, rows: list[Row]) -> Entry:
+    return {"key": key, "version": version, "parts": parts, "rows": rows}
+
+
+def _current(entries: list[Entry]) -> list[Entry]:
+    """Those since each video was last replaced."""
+    latest: dict[str, str | None] = {}
+    kept = []
+    for entry in reversed(entries):
+        key, found = entry["key"], Version(*entry["version"]).digest
+        if latest.setdefault(key, found) == found:
+            kept.append(entry)
+        else:
+            latest[key] = None
+    return kept[::-1]
+
+
 @contextmanager
 def open_output(
     path: Path, files: Sequence[Path], options: Mapping[str, Any], overwrite: bool = False
@@ -226,10 +261,10 @@ def open_output(
             fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise SyncapError(f"Another syncap is writing {path}. Wait for it to end.") from None
-        output = OutputFile(path, journal, options)
+        output = OutputFile(path, journal, files, options)
         try:
             if path.exists() and not overwrite:
-                output.resume(files)
+                output.resume()
             yield output
         finally:
             if path.suffix.lower() == ".parquet":

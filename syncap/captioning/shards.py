@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from syncap.captioning.files import quick_digest
+from syncap.captioning.collection import Runner
+from syncap.captioning.files import Version
 from syncap.captioning.outputs import open_output
 from syncap.captioning.rows import SCHEMA, TEXT_FORMATS, Row, as_table
 from syncap.corpora.videos import without_suffix
@@ -20,11 +20,8 @@ from syncap.storage.digests import file_digest
 from syncap.storage.rejects import Reject, read_rejects, write_rejects
 from syncap.storage.tables import read_table, write_table
 
-if TYPE_CHECKING:
-    from syncap.captioning.collection import Runner
-
 CAPTIONS = "captions.parquet"
-_DIGESTS = "digests.json"
+_VERSIONS = "versions.json"
 
 
 def caption_shard(
@@ -34,10 +31,12 @@ def caption_shard(
 
     A video's rows are copied if one of the `older` shards has all of them.
     """
-    digests = {name: quick_digest(path) for name, path in videos.items()}
+    known = {name: version for folder in older[::-1] for name, version in read_versions(folder)}
+    versions = {name: Version.of(path, known.get(name)) for name, path in videos.items()}
+    digests = {(name, version.digest) for name, version in versions.items() if version.digest}
     rows_of: dict[str | int, list[Row]] = {}
     for folder in older:
-        same = {name for name, _ in digests.items() & _read_digests(folder).items()}
+        same = {name for name, old in read_versions(folder) if (name, old.digest) in digests}
         same -= {reject.clip_id for reject in read_rejects(folder)}
         groups = groupby(_read_rows(folder), lambda row: row.video)
         rows_of |= {name: list(rows) for name, rows in groups if name in same}
@@ -52,7 +51,7 @@ def caption_shard(
             rows_of[name] = [row._replace(video=name) for row in output.rows_of(path)]
     write_table(as_table([row for name in videos for row in rows_of[name]]), out / CAPTIONS)
     write_rejects(rejects, out)
-    (out / _DIGESTS).write_text(json.dumps(digests))
+    (out / _VERSIONS).write_text(json.dumps(versions))
 
 
 def join_shards(shards: Sequence[Path], out: Path) -> None:
@@ -63,6 +62,8 @@ def join_shards(shards: Sequence[Path], out: Path) -> None:
         raise SyncapError(f"No video could be captioned: {rejects[0].reason}, {rejects[0].detail}.")
     write_table(table.sort_by([("video", "ascending"), ("start", "ascending")]), out / CAPTIONS)
     write_rejects(rejects, out)
+    versions = dict(pair for shard in shards for pair in read_versions(shard))
+    (out / _VERSIONS).write_text(json.dumps(versions))
     rows = _read_rows(out)
     (out / "captions.jsonl").write_bytes(TEXT_FORMATS[".jsonl"].encode(rows))
     if all(row.start is None for row in rows):
@@ -82,7 +83,9 @@ def coco_results(rows: Sequence[Row]) -> list[dict[str, str]]:
 def deliver(artifact: Path, folder: Path) -> None:
     """Copy the joined files into the user's folder. Only an earlier delivery is replaced."""
     earlier, new = (read_manifest(each).get("files", {}) for each in (folder, artifact))
-    for name in {*earlier, *new}:
+    for files in (earlier, new):
+        files.pop(_VERSIONS, None)
+    for name in {*earlier, *new} if earlier else [MANIFEST, *new]:
         path = folder / name
         if path.exists() and file_digest(path) not in (earlier.get(name), new.get(name)):
             raise SyncapError(
@@ -96,8 +99,10 @@ def deliver(artifact: Path, folder: Path) -> None:
             shutil.copyfile(artifact / name, draft)
 
 
-def _read_digests(shard: Path) -> dict[str, str]:
-    return json.loads((shard / _DIGESTS).read_bytes())
+def read_versions(artifact: Path) -> list[tuple[str, Version]]:
+    """Each video's name, and the version of it that was captioned."""
+    stored = json.loads((artifact / _VERSIONS).read_bytes())
+    return [(name, Version(*version)) for name, version in stored.items()]
 
 
 def _read_rows(folder: Path) -> list[Row]:

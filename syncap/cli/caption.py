@@ -12,10 +12,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from syncap.captioning.collection import Runner
+from syncap.captioning.collection import Job, Runner
 from syncap.captioning.files import video_files
 from syncap.captioning.forms import exemplar_texts, read_exemplars
-from syncap.captioning.job import Job
 from syncap.captioning.outputs import Output, Sidecars, open_output
 from syncap.captioning.rows import SUFFIXES, Row, clock_time, is_subtitles
 from syncap.captioning.spec import ModelSpec
@@ -82,8 +81,15 @@ def run(args: argparse.Namespace) -> int:
     stored = args.output or args.sidecar
     if stored:
         files = [*{os.path.abspath(file): file for file in files}.values()]  # noqa: PTH100
-    with _output(args, files, job) as output:
-        written, failed = _report(Runner(job, args.device).run(files, output), args, splitting)
+    try:
+        with _output(args, files, job) as output:
+            written, failed = _report(Runner(job, args.device).run(files, output), args, splitting)
+    except KeyboardInterrupt:
+        if stored and not args.overwrite:
+            log.error("Stopped. The same command goes on from here.")
+        elif args.output:
+            log.error("Stopped. To go on, leave out --overwrite, which would start anew.")
+        raise
     if stored and (written or failed):
         place = args.output or "the videos' .txt files"
         log.info("Wrote %s to %s.", f"{written:,} caption{'s' * (written != 1)}", place)

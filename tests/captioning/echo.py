@@ -15,6 +15,7 @@ from tests.streams.test_registry import COLOURS, ColourSettings
 from tests.video.factories import write_video
 
 _NAMES = ("red", "green", "blue")
+_YUV = dict(zip(_NAMES, np.uint8([[81, 90, 240], [145, 54, 34], [41, 240, 110]]), strict=True))
 CODE = f"{__file__}:Echo"
 RED, GREEN, BLUE = (np.tile(colour, (32, 32, 1)) for colour in 255 * np.eye(3, dtype=np.uint8))
 
@@ -42,6 +43,12 @@ class Echo(BaseSystem):
 
     def load(self, folder, recipe, device):
         return Writer()
+
+
+def write_uncompressed(path, *colours):
+    """A frame of each colour, in a file whose size does not depend on what they show."""
+    frames = b"".join(b"FRAME\n" + np.repeat(_YUV[name], 64 * 64).tobytes() for name in colours)
+    Path(path).write_bytes(b"YUV4MPEG2 W64 H64 F3:1 C444\n" + frames)
 
 
 def collection(tmp_path, monkeypatch):

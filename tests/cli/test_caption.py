@@ -8,10 +8,12 @@ import av
 import pyarrow.parquet as pq
 import pytest
 
+from syncap.captioning import files
+from syncap.captioning.captioner import Captioner
 from syncap.captioning.outputs import OutputFile, open_output
 from syncap.captioning.rows import TEXT_FORMATS, Row
 from syncap.cli import main
-from tests.captioning.echo import CODE, collection
+from tests.captioning.echo import CODE, collection, write_uncompressed
 from tests.video.factories import write_video
 
 
@@ -106,7 +108,7 @@ def test_a_run_that_is_stopped_again_and_again_equals_an_unbroken_one(
 
     monkeypatch.setattr(OutputFile, "add", add_and_stop)
     for _ in range(4):  # Batches of 1, 2, 4 and the rest.
-        caption(*arguments, name, status=130)
+        assert "The same command goes on" in caption(*arguments, name, status=130)
         journal.write_bytes(journal.read_bytes() + b'[{"key": "vid')
         if out.suffix != ".parquet":
             out.write_bytes(out.read_bytes()[: chance.randrange(out.stat().st_size)])
@@ -124,6 +126,59 @@ def test_only_new_mended_and_replaced_videos_are_captioned_again(caption):
     rows = rows_of("a.jsonl")
     assert [Path(row["video"]).stem for row in rows] == list("2345678019")
     assert colours(rows[-3:]) == ["blue"] * 3
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.parquet"])
+def test_any_change_to_a_video_is_noticed(caption, name):
+    """Its size and its middle stay the same."""
+    for ends in ("red", "blue", "red"):
+        write_uncompressed("a.y4m", ends, "green", ends)
+        caption("a.y4m", "talk.mp4", "-o", name, "--end", "0.2")
+        rows = rows_of(name)
+        assert (len(rows), colours(row for row in rows if row["video"] == "a.y4m")) == (2, [ends])
+
+
+def test_a_copied_collection_is_read_once_and_not_captioned(caption, monkeypatch):
+    caption("videos", "-o", "a.jsonl")
+    Path("videos").rename("old")
+    shutil.copytree("old", "videos")
+    assert not caption("videos", "-o", "a.jsonl", "--json")
+    files._digest.cache_clear()
+    monkeypatch.delattr(files, "file_digest")
+    assert not caption("videos", "-o", "a.jsonl", "--json")
+    assert len(rows_of("a.jsonl")) == 9
+
+
+def test_a_video_that_is_replaced_while_it_is_captioned_is_done_again(caption, monkeypatch):
+    def replacing(*given):
+        shutil.copy("videos/2.mp4", "videos/0.mp4")
+        return write(*given)
+
+    write = Captioner._write
+    with monkeypatch.context() as patch:
+        patch.setattr(Captioner, "_write", replacing)
+        caption("videos/0.mp4", "-o", "a.jsonl")
+    caption("videos/0.mp4", "-o", "a.jsonl")
+    assert colours(rows_of("a.jsonl")) == ["blue"]
+
+
+def test_a_full_disk_after_a_replaced_video_loses_no_other(caption, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    caption("videos", "-o", "a.jsonl")
+    shutil.copy("videos/2.mp4", "videos/0.mp4")
+    with monkeypatch.context() as patch:
+        patch.setattr(OutputFile, "_append", full)
+        caption("videos", "-o", "a.jsonl", status=1)
+    assert len(caption("videos", "-o", "a.jsonl", "--json").splitlines()) == 1
+    assert len(rows_of("a.jsonl")) == 9
+
+
+def test_all_that_a_model_has_learnt_tells_it_from_another(caption):
+    caption("talk.mp4", "-o", "a.jsonl")
+    Path("model/vocabulary.json").write_text("[]")
+    assert "changed: model" in caption("talk.mp4", "-o", "a.jsonl", status=1)
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
@@ -151,7 +206,9 @@ def test_nothing_is_overwritten_unasked(caption, name):
 def test_sidecars_leave_existing_text_alone(caption):
     Path("videos/0.txt").write_text("mine")
     shutil.copy("videos/2.mp4", "videos/1.webm")
-    assert "1.txt belongs to 1.mp4" in caption("videos", "--sidecar", "-n", "2", status=1)
+    said = caption("videos", "--sidecar", "-n", "2", status=1)
+    assert "1.txt belongs to 1.mp4" in said
+    assert "Skipping 1 of 10 videos" in said
     assert Path("videos/0.txt").read_text() == "mine"
     assert [line[:5] for line in Path("videos/1.txt").read_text().splitlines()] == ["green"] * 2
     caption("videos/0.mp4", "--sidecar", "--overwrite")

@@ -11,9 +11,12 @@ from syncap.captioning.captioner import Captioner
 from syncap.captioning.extraction import Streams
 from syncap.captioning.rows import Row
 from syncap.captioning.shards import coco_results
+from syncap.settings.load import load_settings
 from syncap.storage.rejects import Reject, read_rejects
+from syncap.tasks.caption import CaptionVideos
+from syncap.tasks.stage import Experiment
 from syncap.video.clip import TIMED_OUT
-from tests.captioning.echo import CODE, collection
+from tests.captioning.echo import CODE, collection, write_uncompressed
 from tests.pipeline.project import Project
 
 OUTPUT = Path("data/captions")
@@ -64,6 +67,28 @@ def test_only_new_and_replaced_videos_are_captioned_again(project, captioned):
     assert [dict(seen())[name] for name in captioned] == ["blue"] * 3
 
 
+def test_a_videos_bytes_decide_and_not_its_size_middle_or_dates(project, captioned):
+    project.edit("n = 2", "n = 1")
+    write_uncompressed("videos/a.y4m", "red", "green", "red")
+    project.build("CaptionVideos")
+    captioned.clear()
+    Path("videos").rename("old")
+    shutil.copytree("old", "videos")
+    assert (project.build("CaptionVideos"), captioned) == (set(), [])
+    for ends in ("blue", "red"):
+        write_uncompressed("videos/a.y4m", *[ends] * 3, "green", *[ends] * 3)
+        project.build("CaptionVideos")
+        assert dict(seen())["a.y4m"] == ends
+    assert captioned == ["a.y4m"] * 2
+
+
+def test_the_shipped_model_follows_its_sections(project):
+    Path("luigi.cfg").write_text("[vlm]\nframes = 4\n[system.vlm]\nbeam = 2\nform_weight = 1\n")
+    for overrides, weight in [((), 1), (["caption.form_weight=0"], 0)]:
+        spec = Experiment(load_settings(None, overrides)).task(CaptionVideos).job.spec
+        assert (spec.recipe.vlm.frames, spec.system.beam, spec.system.form_weight) == (4, 2, weight)
+
+
 def test_a_passing_fault_is_tried_again(project, captioned, monkeypatch):
     def hanging(self, clips):
         for clip, streams in zip(clips, of_clips(self, clips), strict=True):
@@ -90,6 +115,9 @@ def test_an_edited_file_is_not_replaced(project, capsys):
     assert project.syncap("run", "CaptionVideos") == 1
     assert "captions.jsonl is not as syncap wrote it" in capsys.readouterr().err
     assert (OUTPUT / "captions.jsonl").read_text() == "mine"
+    Path("artifact.json").write_text("{}")
+    assert project.syncap("run", "CaptionVideos", "--set", "caption.output=.") == 1
+    assert Path("artifact.json").read_text() == "{}"
 
 
 def test_coco_ids_are_bare_names_unless_they_clash():
