@@ -1,4 +1,4 @@
-"""The frozen networks' linear layers: in floats, or in 8-bit integers on a CPU that has them."""
+"""The frozen networks' linear layers: in floats, or in 8-bit integers on an x86 CPU."""
 
 from collections.abc import Iterable
 
@@ -31,13 +31,15 @@ class Int8Linear(nn.Module):
     def __init__(self, weights: Iterable[Tensor], bias: Tensor | None) -> None:
         """`weights` are stacked, each (outputs, inputs)."""
         super().__init__()
-        codes, scales = map(torch.cat, zip(*map(_quantized, weights), strict=True))
+        # Without VNNI, two products are summed in 16 bits, which weights of 7 bits can't overflow.
+        most = 127 if _has("avx512_vnni") or _has("avx_vnni") else 63
+        codes, scales = map(torch.cat, zip(*(_quantized(w, most) for w in weights), strict=True))
         self._packed = torch.ops.onednn.qlinear_prepack(codes.sub_(_ZERO).view(torch.int8), None)
         self._scales, self._zeros = scales[:, 0], torch.zeros(len(codes), dtype=torch.long)
         self._bias = bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        codes, scales = _quantized(inputs.flatten(0, -2))
+        codes, scales = _quantized(inputs.flatten(0, -2), 127)
         weight = self._packed, self._scales, self._zeros
         outputs = torch.ops.onednn.qlinear_pointwise(
             codes, 1.0, _ZERO, *weight, None, 1.0, 0, inputs.dtype, "none", [], ""
@@ -50,22 +52,26 @@ class Int8Linear(nn.Module):
 
 
 def has_int8(device: str) -> bool:
-    """Whether the device multiplies bytes fast and exactly. Without VNNI, their sums saturate."""
-    capabilities = torch.cpu.get_capabilities()
-    return device == "cpu" and any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
+    """Whether `Int8Linear` is fast on the device."""
+    return device == "cpu" and _has("avx2")
 
 
-def _quantized(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """(rows, width) → the rotated rows as unsigned bytes, and their scales, (rows, 1)."""
+def _has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))
+
+
+def _quantized(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """(rows, width) → the rotated rows as bytes within `most` of zero, and (rows, 1) scales."""
     if rows.dtype == torch.bfloat16:
-        codes, scales = _rotate_and_round(rows.contiguous().view(torch.uint16).numpy(), 16)
+        bits, shift = rows.contiguous().view(torch.uint16), 16
     else:
-        codes, scales = _rotate_and_round(rows.float().contiguous().view(torch.uint32).numpy(), 0)
+        bits, shift = rows.float().contiguous().view(torch.uint32), 0
+    codes, scales = _rotate_and_round(bits.numpy(), shift, most)
     return torch.from_numpy(codes), torch.from_numpy(scales)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _rotate_and_round(bits: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
+def _rotate_and_round(bits: np.ndarray, shift: int, most: int) -> tuple[np.ndarray, np.ndarray]:
     """`bits << shift` are float32s. A row stays in the processor's cache from start to end."""
     count, width = bits.shape
     codes, scales = np.empty((count, width), np.uint8), np.empty((count, 1), np.float32)
@@ -82,7 +88,7 @@ def _rotate_and_round(bits: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndar
         words, largest = row.view(np.uint32), np.uint32(1 << 26)
         for at in range(width):
             largest = max(largest, np.uint32(words[at] & np.uint32(0x7FFFFFFF)))
-        factor = np.float32(127) / np.uint32(largest).view(np.float32)
+        factor = np.float32(most) / np.uint32(largest).view(np.float32)
         scales[number, 0] = 2 ** (-stages / 2) / factor
         for at in range(width):
             target[at] = np.int32(row[at] * factor + np.float32(_ZERO + 0.5))

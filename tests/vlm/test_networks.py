@@ -159,7 +159,7 @@ def test_samples_are_not_swayed_by_their_batch(tiny):
     ]
 
 
-@pytest.mark.skipif(not has_int8("cpu"), reason="This CPU has no VNNI.")
+@pytest.mark.skipif(not has_int8("cpu"), reason="This is no x86 CPU with AVX2.")
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("width", [768, 960, 2560])
 def test_int8_products_stay_close_despite_a_huge_channel_and_a_huge_token(width, dtype):
