@@ -9,12 +9,14 @@ import numpy as np
 
 from benchmarks.harness import Case
 from benchmarks.workspace import Workspace, workspace
+from syncap import Captioner
 from syncap.captioning.folder import describe
 from syncap.demo.render import demo_scenes
 from syncap.storage.tables import read_table
 from syncap.storage.text import read_text
 from syncap.syntax.tokens import tokenize
 from syncap.video.clip import Clip
+from syncap.video.frames import frame_extractor
 
 CLIP_SECONDS, EXEMPLARS = 10, 20
 BEYOND_EXTRACTION = 8
@@ -52,9 +54,6 @@ def _right_subjects(run: Path) -> str:
 
 
 def _captioning(space: Workspace, data: Path) -> Iterator[Case]:
-    from syncap import Captioner
-    from syncap.video.frames import frame_extractor
-
     videos = sorted((data / "msvd" / "videos").iterdir())
     video = min(videos, key=lambda path: abs(_seconds(path) - CLIP_SECONDS))
     exemplars = read_text(data / "exemplars.txt").splitlines()[:EXEMPLARS]

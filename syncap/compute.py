@@ -20,22 +20,22 @@ def thread_count() -> int:
 def has_bfloat16(device: str) -> bool:
     """Whether the device has instructions for bfloat16."""
     if device.startswith("cuda"):
-        return _torch().cuda.is_bf16_supported(including_emulation=False)
-    return _torch().cpu.get_capabilities().get("avx512_bf16", False)
+        return import_torch().cuda.is_bf16_supported(including_emulation=False)
+    return import_torch().cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def mixed_precision(device: str, wanted: bool = True) -> AbstractContextManager[Any]:
     """Matrix products in bfloat16, where the device has instructions for them."""
     if not (wanted and has_bfloat16(device)):
         return nullcontext()
-    return _torch().autocast(device.partition(":")[0], _torch().bfloat16)
+    return import_torch().autocast(device.partition(":")[0], import_torch().bfloat16)
 
 
 def resolve_device(name: str) -> str:
     """Turn `auto`, `cpu`, `cuda` or `cuda:N` into a device that works."""
     if name == "cpu":
         return name
-    present = [f"cuda:{index}" for index in range(_torch().cuda.device_count())]
+    present = [f"cuda:{index}" for index in range(import_torch().cuda.device_count())]
     if present and (fault := _cuda_fault()):
         if name != "auto":
             raise SyncapError(
@@ -58,13 +58,13 @@ def resolve_device(name: str) -> str:
 def _cuda_fault() -> str:
     """Why CUDA does not start, or nothing. Kept, since torch gives the cause only once."""
     with warnings.catch_warnings(record=True, action="always") as said:
-        if _torch().cuda.is_available():
+        if import_torch().cuda.is_available():
             return ""
     return str(said[0].message) if said else "CUDA does not start."
 
 
-def _torch() -> Any:
-    """Imported on first use: planning, and ONNX Runtime's stages, ask only for the cores."""
+def import_torch() -> Any:
+    """torch, for the modules that planning and ONNX Runtime's stages import without needing it."""
     import torch
 
     return torch

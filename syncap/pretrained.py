@@ -65,12 +65,8 @@ class Part:
         cache = Path(constants.HF_HUB_CACHE)
         try:
             # The download itself would retry a dead network for long, and fill a disk to the brim.
-            size = (
-                hub.get_hf_file_metadata(
-                    hub.hf_hub_url(self.name, file, revision=self.revision)
-                ).size
-                or 0
-            )
+            url = hub.hf_hub_url(self.name, file, revision=self.revision)
+            size = hub.get_hf_file_metadata(url).size or 0
             cache.mkdir(parents=True, exist_ok=True)
             if size <= shutil.disk_usage(cache).free:
                 log.info("Downloading %s of %s (%s MB), once", file, self.name, -(-size // 10**6))

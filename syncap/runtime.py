@@ -2,15 +2,16 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+import onnxruntime
 
-from syncap.compute import resolve_device, thread_count
+from syncap.compute import import_torch, resolve_device, thread_count
 from syncap.errors import SyncapError
 from syncap.pretrained import derived_folder
 from syncap.progress import log
@@ -18,7 +19,6 @@ from syncap.storage.atomic import PARTIAL, commit
 from syncap.storage.digests import digest, file_digest
 
 if TYPE_CHECKING:
-    import onnxruntime
     import torch
 
 INPUT = "rows"
@@ -27,7 +27,7 @@ INPUT = "rows"
 
 @dataclass(frozen=True)
 class Graph:
-    """A module with one input, whose rows are independent, and one output or a tuple of them."""
+    """A module with one input and one output, whose rows are independent."""
 
     name: str
     """Names the compiled file. Change it when `build` comes to compute something else."""
@@ -46,8 +46,8 @@ class Network(Protocol):
     batch_size: int
     """How many rows keep the device busy."""
 
-    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
-        """(rows, *shape) → each output, (rows, ...)."""
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, *shape) → (rows, ...)."""
 
 
 def load_network(graph: Graph, device: str, cuda_batch: int = 64) -> Network:
@@ -89,8 +89,7 @@ def is_one_file(path: Path) -> bool:
 
 
 def _export(graph: Graph, path: Path) -> None:
-    import torch
-
+    torch = import_torch()
     example = torch.from_numpy(np.zeros((1, *graph.shape), graph.dtype))
     module = graph.build().eval()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
@@ -102,8 +101,6 @@ def open_session(
     model: Path | bytes, save_folded: Path | None = None
 ) -> onnxruntime.InferenceSession:
     """A session on one thread. `save_folded` gets the graph with its constants folded."""
-    import onnxruntime
-
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
@@ -124,9 +121,10 @@ class CpuNetwork:
             raise SyncapError(f"Can't load {whole}: {error}\nDelete it to compile anew.") from error
         self.batch_size = thread_count()
 
-    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
         with ThreadPoolExecutor(thread_count()) as pool:
-            return _joined(pool.map(lambda row: self._session.run(None, {INPUT: row[None]}), rows))
+            outputs = pool.map(lambda row: self._session.run(None, {INPUT: row[None]})[0], rows)
+            return np.concatenate(list(outputs))
 
 
 class TorchNetwork:
@@ -137,23 +135,16 @@ class TorchNetwork:
         self._device = device
         self.batch_size = batch_size
 
-    def __call__(self, rows: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
         starts = range(0, len(rows), self.batch_size)
-        return _joined(self._run(rows[start : start + self.batch_size]) for start in starts)
+        return np.concatenate([self._run(rows[at : at + self.batch_size]) for at in starts])
 
-    def _run(self, rows: np.ndarray) -> list[np.ndarray]:
-        import torch
-
+    def _run(self, rows: np.ndarray) -> np.ndarray:
+        torch = import_torch()
         given = torch.tensor(rows, device=self._device)
         batch = given.new_zeros((self.batch_size, *rows.shape[1:]))
         batch[: len(rows)] = given
         # cuDNN's default rounds convolutions to TF32; matrix products are exact by default.
         exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
         with torch.inference_mode(), exact:
-            outputs = self._module(batch)
-        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
-        return [output[: len(rows)].cpu().numpy() for output in outputs]
-
-
-def _joined(batches: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
-    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]
+            return self._module(batch)[: len(rows)].cpu().numpy()

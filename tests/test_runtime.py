@@ -27,7 +27,7 @@ def large(tmp_path, monkeypatch):
 def test_a_network_too_large_for_one_file_runs_and_is_compiled_once(large, monkeypatch):
     rows = np.ones((2, 32), np.float32)
     expected = large.build()(torch.from_numpy(rows)).detach()
-    np.testing.assert_allclose(runtime.load_network(large, "cpu")(rows)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(runtime.load_network(large, "cpu")(rows), expected, atol=1e-5)
     monkeypatch.delattr(torch.onnx, "export")
     runtime.load_network(large, "cpu")
 

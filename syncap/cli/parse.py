@@ -9,6 +9,7 @@ from syncap.progress import log, progress
 from syncap.setting import updated
 from syncap.storage.text import read_lines, read_stream, split_lines
 from syncap.syntax.card import MOST_WORDS
+from syncap.syntax.parsers import CHUNK, load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize
 
@@ -35,8 +36,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from syncap.syntax.parsers import CHUNK, load_parser
-
     options = {name: getattr(args, name) for name in ("parser", "weights", "models", "encoder")}
     settings = updated(SyntaxSettings(), {k: v for k, v in options.items() if v}, "syncap parse")
     if str(args.file) == "-":

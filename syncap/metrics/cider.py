@@ -7,7 +7,8 @@ import numpy as np
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import ORDERS, Ngrams, Sentence, Sentences
 
-_SIGMA = 6.0
+SIGMA = 6.0
+"""The width, in words, of the Gaussian penalty on a difference in length."""
 
 
 def measure(card: Scorecard) -> None:
@@ -50,7 +51,7 @@ class Cider:
             overlap = np.zeros(len(ours.key))
             for here, there in ours.matches(theirs):
                 clipped = np.minimum(our_weights[here], their_weights[there])
-                penalty = np.exp((our_lengths[here] - their_lengths[there]) ** 2 / (-2 * _SIGMA**2))
+                penalty = np.exp((our_lengths[here] - their_lengths[there]) ** 2 / (-2 * SIGMA**2))
                 np.add.at(overlap, here, clipped * their_units[there] * penalty)
             total += np.bincount(ours.sentence, overlap / _norms(ours, our_weights), len(outputs))
         counts = np.bincount(references.clip, minlength=outputs.clip.max(initial=0) + 1)

@@ -1,4 +1,4 @@
-"""The stages that score: every metric of one system, and the judges' of people's captions."""
+"""The Evaluate stage, which scores a system, and EvaluatePeople, which scores the references."""
 
 import json
 from collections.abc import Mapping, Sequence

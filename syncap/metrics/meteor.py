@@ -5,11 +5,13 @@ formula is repeated here, so that the bootstrap can apply it to any sum of the s
 """
 
 import ctypes
+import gzip
+import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -17,11 +19,11 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, cast
 
 import numpy as np
+from numba import njit
 
 from syncap.compute import thread_count
 from syncap.errors import SyncapError
 from syncap.metrics.java import REMEDY, MeteorProgram
-from syncap.metrics.paraphrases import write_usable_paraphrases
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import Sentences
 from syncap.progress import progress
@@ -36,6 +38,11 @@ _MATCHES, _WIDTH = slice(21, 23), 23
 _OUTPUTS_PER_PROCESS = 2000  # Below this, a further process costs more to start than it saves.
 _MOST_PROCESSES = 8
 _PR_SET_PDEATHSIG = 1
+
+_A, _Z, _NEWLINE = b"az\n"
+_LINES_A_PAIR = 3  # a probability, a phrase, its paraphrase
+_SLOTS = 1 << 20  # Words are known by their hashes: a collision only keeps a needless pair.
+_BLOCK = 1 << 20
 
 
 def measure(card: Scorecard) -> None:
@@ -109,3 +116,52 @@ def _java(command: list[str], requests: Sequence[bytes], errors: IO[bytes]) -> I
             yield cast(IO[bytes], process.stdout)
         finally:
             process.kill()
+
+
+def write_usable_paraphrases(table: Path, words: Iterable[str], out: Path) -> None:
+    """Copy the pairs whose runs of letters all stand in `words`, from one gzip file to another.
+
+    Java spends most of its time and memory on loading five million pairs of phrases. A pair that
+    holds a word found in no sentence can never match, so leaving it out changes no score.
+    """
+    text = " ".join(words)
+    known = np.zeros(_SLOTS, np.bool_)
+    # METEOR cuts words at their punctuation, except that it makes "us" of "u.s.".
+    for run in set(re.findall("[a-z]+", f"{text} {text.replace('.', '')}")):
+        known[reduce(_extended.py_func, run.encode(), 0)] = True
+    with gzip.open(table) as source, gzip.open(out, "wb", compresslevel=0) as target:
+        rest = b""
+        while block := source.read(_BLOCK):
+            data = np.frombuffer(rest + block, np.uint8)
+            kept = np.empty_like(data)
+            read, written = _filter(data, known, kept)
+            target.write(kept[:written].tobytes())
+            rest = data[read:].tobytes()
+        target.write(rest)
+
+
+@njit(cache=True)
+def _extended(slot: int, byte: int) -> int:
+    return (slot * 131 + byte) & (_SLOTS - 1)
+
+
+@njit(cache=True)
+def _filter(data: np.ndarray, known: np.ndarray, kept: np.ndarray) -> tuple[int, int]:
+    """Copy the usable pairs of `data` into `kept`. Returns the bytes used up, and those kept."""
+    start = written = lines = slot = 0
+    usable = True
+    for at in range(len(data)):
+        byte = data[at]
+        if _A <= byte <= _Z:
+            slot = _extended(slot, byte)
+            continue
+        usable &= slot == 0 or lines == 0 or known[slot]
+        slot = 0
+        lines += byte == _NEWLINE
+        if lines == _LINES_A_PAIR:
+            if usable:
+                for byte in data[start : at + 1]:
+                    kept[written] = byte
+                    written += 1
+            start, lines, usable = at + 1, 0, True
+    return start, written

@@ -72,10 +72,9 @@ class Scoring:
     def _pictures(self, clip_ids: Collection[str]) -> Pictures:
         if not (self.videos and self.metrics.match_frames):
             return self.pictures
-        from syncap.metrics.match import embedded_pictures  # It imports torch.
-
         clips = self.references.footage(clip_ids, self.videos)
-        return embedded_pictures(self.metrics.match_judge(), clips, self.device)
+        embed = METRICS["match"].function("embedded_pictures")
+        return embed(self.metrics.match_judge(), clips, self.device)
 
     def _measure(self, results: Results, pictures: Pictures) -> Scorecard:
         entries, everything = self.references.entries, results.exemplars or self.everything

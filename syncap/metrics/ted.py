@@ -4,6 +4,7 @@ English trees branch to the right, where the algorithm is at its slowest. Mirror
 keeps their distance, and the mirror image's post-order is just the brackets read backwards.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +14,8 @@ from syncap.errors import SyncapError
 from syncap.metrics.registry import METRICS
 from syncap.metrics.scorecard import Scorecard
 
-_OPEN, _CLOSE, _SPACE, _S = b"() S"
+_BRACKETS = re.compile(r"\)|\([^\s()]*")
+"""A closing bracket, or an opening one with its label."""
 
 
 def measure(card: Scorecard) -> None:
@@ -51,74 +53,36 @@ def tree_distances(
     ]
     if not rows:
         return np.zeros(0, np.int32)
-    encoded = [tree.encode() for tree in numbers]
-    text = np.frombuffer(b"".join(encoded), np.uint8)
-    ends = np.cumsum([len(tree) for tree in encoded])
-    room = np.count_nonzero(text == _OPEN) + len(encoded)
-    labels, sizes = np.zeros(room, np.int64), np.zeros(room, np.int32)
-    starts = np.zeros(len(encoded) + 1, np.int64)
-    if (broken := _read(text, ends, strict, labels, sizes, starts)) >= 0:
-        raise SyncapError(f"Not a tree, since its brackets don't match: {list(numbers)[broken]!r}")
-    longest = np.diff(starts).max() + 1
-    tables = np.zeros((2, longest, longest), np.int32)
-    distances = np.zeros(len(pairs), np.int32)
-    keyroots = np.zeros(room, np.bool_)
-    _mark_keyroots(sizes, starts, keyroots)
-    _distances(labels, sizes, keyroots, starts, np.array(list(pairs)), tables, distances)
-    return distances[rows]
+    nodes = [_mirrored_postorder(tree, strict) for tree in numbers]
+    labels, sizes = np.concatenate(nodes, axis=1)
+    starts = np.cumsum([0, *(each.shape[1] for each in nodes)])
+    # A keyroot is the highest of the nodes that share a leftmost leaf: the last in post-order.
+    leaves, keyroots = np.arange(len(sizes)) - sizes, np.zeros(len(sizes), np.bool_)
+    keyroots[::-1][np.unique(leaves[::-1], return_index=True)[1]] = True
+    return _distances(labels, sizes, keyroots, starts, np.array(list(pairs)))[rows]
 
 
-@njit(cache=True)
-def _read(
-    text: np.ndarray,
-    ends: np.ndarray,
-    strict: bool,
-    labels: np.ndarray,
-    sizes: np.ndarray,
-    starts: np.ndarray,
-) -> int:
-    """Fill in each tree's label hashes and subtree sizes, in its mirror image's post-order.
+def _mirrored_postorder(tree: str, strict: bool) -> np.ndarray:
+    """(2, nodes): each node's label, as a hash, and the size of its subtree.
 
-    A further root goes above each tree, in case splicing leaves a forest. Returns the number of
-    the first tree that is broken, or -1.
+    A further root goes above the tree, in case splicing leaves a forest.
     """
-    opened = np.empty(len(labels), np.int64)
-    begin = nodes = 0
-    for tree in range(len(ends)):
-        depth = label = length = 0
-        for at in range(ends[tree] - 1, begin - 1, -1):
-            byte = text[at]
-            if byte == _CLOSE:
-                if depth == len(opened):
-                    return tree
-                opened[depth] = nodes
-                depth += 1
-            elif byte == _OPEN:
-                if depth == 0:
-                    return tree
-                depth -= 1
-                if strict or length != 1 or label != _S:
-                    labels[nodes], sizes[nodes] = label, nodes - opened[depth] + 1
-                    nodes += 1
-            if byte <= _SPACE or byte in (_OPEN, _CLOSE):
-                label = length = 0
-            else:
-                label, length = label * 1099511628211 + byte, length + 1
-        if depth:
-            return tree
-        labels[nodes], sizes[nodes] = -1, nodes - starts[tree] + 1
-        nodes += 1
-        begin, starts[tree + 1] = ends[tree], nodes
-    return -1
-
-
-@njit(cache=True)
-def _mark_keyroots(sizes: np.ndarray, starts: np.ndarray, keyroots: np.ndarray) -> None:
-    """A keyroot is the highest of the nodes that share a leftmost leaf."""
-    taken = np.zeros_like(keyroots)
-    for node in range(starts[-1] - 1, -1, -1):
-        leaf = node - sizes[node] + 1
-        keyroots[node], taken[leaf] = not taken[leaf], True
+    labels: list[int] = []
+    sizes, opened = [], []
+    for bracket in reversed(_BRACKETS.findall(tree)):
+        if bracket == ")":
+            opened.append(len(labels))
+        elif not opened:
+            break
+        elif strict or bracket != "(S":
+            labels.append(hash(bracket))
+            sizes.append(len(labels) - opened.pop())
+        else:
+            opened.pop()
+    else:
+        if not opened:
+            return np.array([[*labels, -1], [*sizes, len(sizes) + 1]])
+    raise SyncapError(f"Not a tree, since its brackets don't match: {tree!r}")
 
 
 @njit(cache=True)
@@ -128,10 +92,9 @@ def _distances(
     keyroots: np.ndarray,
     starts: np.ndarray,
     pairs: np.ndarray,
-    tables: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    trees, forests = tables[0], tables[1]
+) -> np.ndarray:
+    longest, distances = np.diff(starts).max() + 1, np.zeros(len(pairs), np.int32)
+    trees, forests = np.zeros((longest, longest), np.int32), np.zeros((longest, longest), np.int32)
     for edge in range(len(forests)):
         forests[0, edge] = forests[edge, 0] = edge
     for pair in range(len(pairs)):
@@ -161,3 +124,4 @@ def _distances(
                             best = min(best, forests[before_i, before_j] + subtrees)
                         forests[x, y] = best
         distances[pair] = trees[end_a - start_a - 1, end_b - start_b - 1]
+    return distances

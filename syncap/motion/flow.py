@@ -3,7 +3,7 @@
 The warping is Wang and Schmid's. Flow is computed only where a snippet is sampled.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise
@@ -15,9 +15,8 @@ from syncap.compute import thread_count
 from syncap.motion.settings import FlowSettings
 from syncap.motion.snippets import FLOWS, REFERENCE_HEIGHT, encode, file_rows, frame_size, quantise
 from syncap.storage.features import Arrays
-from syncap.storage.rejects import Reject
-from syncap.video.clip import Clip
 from syncap.video.decoding import decode_clips
+from syncap.video.shards import Extract
 
 CORNERS = 200
 INLIER_DISTANCE = 1 / 256
@@ -79,7 +78,7 @@ def _dis(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _tvl1(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from syncap.motion.tvl1 import tvl1_flow
+    from syncap.motion.tvl1 import tvl1_flow  # numba would slow each decoder's start.
 
     return tvl1_flow(first, second)
 
@@ -153,9 +152,7 @@ class SnippetSampler:
         return encode(stored(run[0])), encode(np.concatenate(fields)), measures
 
 
-def flow_extractor(
-    settings: FlowSettings,
-) -> Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]:
+def flow_extractor(settings: FlowSettings, device: str = "cpu") -> Extract:
     """Gives the streams `rgb`, `flow` and `snippets`. Flow always runs on the CPU."""
     return partial(
         decode_clips,

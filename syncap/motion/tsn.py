@@ -1,6 +1,6 @@
 """A fine-tuned TSN: its folder, and the motion streams that it gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,6 +75,10 @@ class Tsn:
             {name: Reading(logits[i], features[i]) for name, (logits, features) in readings.items()}
             for i in range(len(views["spatial"]))
         ]
+
+
+def motion_predictor(folder: Path, device: str) -> Callable[[Arrays], Arrays]:
+    return Tsn.load(folder, device).predict
 
 
 def streams_of(readings: dict[str, Reading]) -> Arrays:

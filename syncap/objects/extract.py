@@ -1,9 +1,8 @@
 """The object stage (LSTM-CSS, section 2.1.2): the embedding O and the local constraints C."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -35,12 +34,8 @@ class ObjectExtractor:
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
         timeout, decoders = self.settings.timeout, max(1, thread_count() // 2)
         frames = decode_clips(clips, self.sampler, timeout=timeout, workers=decoders)
-        with closing(frames):
-            for clip, found in through_network(self.detector, frames):
-                if isinstance(found, Reject):
-                    yield clip, found
-                else:
-                    yield clip, object_streams(found[0], self.settings)
+        streams = partial(object_streams, settings=self.settings)
+        return through_network(self.detector, frames, streams)
 
 
 def object_streams(found: np.ndarray, settings: ObjectSettings) -> Arrays:

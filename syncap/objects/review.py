@@ -15,8 +15,6 @@ class Box:
 
     frame: int
     """Which of the frames that were searched, from 0."""
-    position: float
-    """Where that frame lies in the clip, from 0 to 1."""
     label: str
     score: float
     corners: tuple[float, float, float, float]
@@ -26,9 +24,8 @@ class Box:
 def clip_boxes(folder: Path, clip_id: str) -> list[Box]:
     """A clip's boxes, frame by frame, the surest first."""
     rows, count = FeatureFile(folder / "boxes.h5").read(clip_id)
-    _, frames = FeatureFile(folder / "regions.h5").read(clip_id)
     return [
-        Box(int(frame), (frame + 0.5) / frames, CLASSES[int(label)], score, tuple(corners))
+        Box(int(frame), CLASSES[int(label)], score, tuple(corners))
         for frame, label, score, *corners in rows[:count].tolist()
     ]
 

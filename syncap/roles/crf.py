@@ -1,7 +1,7 @@
 """Fitting the CRF, and giving every clip the triple that the captioner will read."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +62,11 @@ class Crf:
 
     def named(self, triple: Sequence[int]) -> Triple:
         return Triple(*(names[at] for names, at in zip(self.labels, triple, strict=True)))
+
+
+def triple_predictor(folder: Path, device: str) -> Callable[[Arrays], Arrays]:
+    """One clip is too little work for a GPU, so it runs on the CPU."""
+    return Crf.load(folder).predict
 
 
 def train_crf(

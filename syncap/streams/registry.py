@@ -1,82 +1,64 @@
 """Every extractor, and what a stream needs. Nothing here imports torch until it is loaded."""
 
-from collections.abc import Iterable
+import pkgutil
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from syncap.errors import SyncapError, suggest
 from syncap.motion.settings import FlowSettings, MotionSettings
 from syncap.objects.settings import ObjectSettings
 from syncap.roles.settings import RoleSettings
-from syncap.streams.extractor import Extract, Extractor, Predict, TrainedExtractor, VideoExtractor
+from syncap.streams.extractor import Extractor, TrainedExtractor, VideoExtractor
 from syncap.video.settings import FrameSettings
 from syncap.vlm.settings import VlmSettings
 
 
-def _frames(settings: FrameSettings, device: str) -> Extract:
-    from syncap.video.frames import frame_extractor
-
-    return frame_extractor(settings, device)
-
-
-def _flow(settings: FlowSettings, device: str) -> Extract:
-    from syncap.motion.flow import flow_extractor
-
-    return flow_extractor(settings)
-
-
-def _objects(settings: ObjectSettings, device: str) -> Extract:
-    from syncap.objects.extract import object_extractor
-
-    return object_extractor(settings, device)
-
-
-def _image_tokens(settings: VlmSettings, device: str) -> Extract:
-    from syncap.vlm.image_tokens import image_token_extractor
-
-    return image_token_extractor(settings, device)
-
-
-def _tsn(folder: Path, device: str) -> Predict:
-    from syncap.motion.tsn import Tsn
-
-    return Tsn.load(folder, device).predict
-
-
-def _crf(folder: Path, device: str) -> Predict:
-    from syncap.roles.crf import Crf
-
-    return Crf.load(folder).predict
+def _lazy(loader: str) -> Callable[[Any, str], Any]:
+    """The function `module:name`, imported when it is called."""
+    return lambda source, device: pkgutil.resolve_name(loader)(source, device)
 
 
 EXTRACTORS: dict[str, Extractor] = {
     "frames": VideoExtractor(
         ("frames",),
         FrameSettings,
-        _frames,
+        _lazy("syncap.video.frames:frame_extractor"),
         lambda frames: (
             f"{Path(frames.model).name}x{frames.count}-{frames.precision}"
             + "-stored" * (not frames.square_pixels)
         ),
     ),
     "flow": VideoExtractor(
-        ("rgb", "flow", "snippets"), FlowSettings, _flow, lambda flow: f"tsn-{flow.method}"
+        ("rgb", "flow", "snippets"),
+        FlowSettings,
+        _lazy("syncap.motion.flow:flow_extractor"),
+        lambda flow: f"tsn-{flow.method}",
     ),
     "motion": TrainedExtractor(
-        ("motion", "actions"), MotionSettings, _tsn, reads=("rgb", "flow", "snippets"), folder="tsn"
+        ("motion", "actions"),
+        MotionSettings,
+        _lazy("syncap.motion.tsn:motion_predictor"),
+        reads=("rgb", "flow", "snippets"),
+        folder="tsn",
     ),
     "objects": VideoExtractor(
         ("objects", "regions", "boxes"),
         ObjectSettings,
-        _objects,
+        _lazy("syncap.objects.extract:object_extractor"),
         lambda objects: f"{objects.detector}x{objects.frames}",
     ),
     "roles": TrainedExtractor(
-        ("triples",), RoleSettings, _crf, reads=("actions", "objects"), folder="crf"
+        ("triples",),
+        RoleSettings,
+        _lazy("syncap.roles.crf:triple_predictor"),
+        reads=("actions", "objects"),
+        folder="crf",
     ),
     "vlm": VideoExtractor(
         ("image_tokens",),
         VlmSettings,
-        _image_tokens,
+        _lazy("syncap.vlm.image_tokens:image_token_extractor"),
         lambda vlm: f"{Path(vlm.model).name}x{vlm.frames}",
     ),
 }

@@ -64,6 +64,10 @@ class System(BaseSystem):
                 f"{reference(type(self))}: streams is empty. Name at least one, such as frames."
             )
 
+    def reads(self) -> tuple[str, ...]:
+        """Its setting `streams`, if it has one."""
+        return getattr(self, "streams", super().reads())
+
     def reads_trees(self) -> bool:
         return self.parses or self.needs().tags
 

@@ -20,7 +20,7 @@ _LABELS = "labels.json"
 
 @dataclass(frozen=True)
 class Css(System):
-    """Writes a sentence from the CRF's triple and the object regions' features."""
+    """LSTM-CSS: writes a sentence from a predicted subject, predicate and object."""
 
     beam: int = beam_setting(4)
     constraints: Literal["decoder", "encoder", "none"] = setting(

@@ -48,9 +48,6 @@ class Fusion(System):
         high=20000,
     )
 
-    def reads(self) -> tuple[str, ...]:
-        return self.streams
-
     def learn(self, data: TrainingData, learnt: Path) -> None:
         _retrieval().store_clips(data, self.streams, self.memory, learnt)
 
@@ -65,7 +62,7 @@ class Fusion(System):
 
 
 def _retrieval() -> ModuleType:
-    """Imported on first use, since it needs torch."""
+    """`retrieval.py`, imported on first use, since planning must not load torch."""
     from syncap.systems import retrieval
 
     return retrieval

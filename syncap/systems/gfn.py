@@ -37,9 +37,6 @@ class Gfn(System):
                 "Set streams = frames, or streams = frames, motion."
             )
 
-    def reads(self) -> tuple[str, ...]:
-        return self.streams
-
     def needs(self) -> Needs:
         return Needs(tags=True)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import torch
 from scipy.sparse import csr_array
 
-from syncap.metrics.cider import Cider, unit_weights
+from syncap.metrics.cider import SIGMA, Cider, unit_weights
 from syncap.metrics.sentences import ORDERS, Sentence, Sentences
 from syncap.models.fusion import Fusion
 from syncap.models.interface import Batch
@@ -28,7 +28,6 @@ from syncap.words.vocabulary import Vocabulary
 _SUMMARIES = "summaries.safetensors"
 _CAPTIONS = "captions.parquet"
 _CONCEPTS = 2000
-_SIGMA = 6.0
 _ENDING_SHARE = 0.1
 """A stop word that ends fewer than this share of its uses can't end a caption."""
 
@@ -82,7 +81,7 @@ class Consensus:
         ours, theirs = Sentences(candidates, [0] * len(candidates)), self._captions
         lengths, columns = np.unique(ours.lengths, return_inverse=True)
         gaps = np.arange(theirs.lengths.max() + 1)[:, None] - lengths
-        penalties = np.exp(gaps**2 / (-2 * _SIGMA**2))
+        penalties = np.exp(gaps**2 / (-2 * SIGMA**2))
         votes = (weights / theirs.per_clip)[theirs.clip, None] * penalties[theirs.lengths]
         total = np.zeros(len(ours))
         for order, (ngrams, (grams, table)) in enumerate(

@@ -24,9 +24,6 @@ class S2vt(System):
     width: int = setting(512, "The width of the embeddings and of the LSTMs.", low=4, high=4096)
     dropout: float = setting(0.5, "Dropout on the inputs and the output.", low=0, high=0.95)
 
-    def reads(self) -> tuple[str, ...]:
-        return self.streams
-
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
         members = [models.s2vt.S2vt(sizes, name, self.width, self.dropout) for name in self.streams]
         return models.recurrent.Ensemble(members)

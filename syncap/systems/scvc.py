@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Scvc(System):
-    """Describes the video in the form of an exemplar. The ablations of §4.8 are its settings."""
+    """Describes the video in the form of an exemplar, with LSTMs for syntax and for meaning."""
 
     imitates = True
     relearns = True
@@ -52,9 +52,6 @@ class Scvc(System):
     exemplar_loss: bool = setting(True, "Also learn an exemplar's parse with a video (Eq. 10).")
     exemplar_loss_after: float = setting(1.0, "The epochs before Eq. 10 is switched on.", low=0)
 
-    def reads(self) -> tuple[str, ...]:
-        return self.streams
-
     def needs(self) -> Needs:
         return Needs(
             exemplars=self.sentence_loss or self.exemplar_loss,
@@ -65,12 +62,13 @@ class Scvc(System):
         )
 
     def learn(self, data: TrainingData, learnt: Path) -> None:
-        """What `scvc_guided` reads: it shares this training, and may decode any `scvc` folder."""
+        """Count what `scvc_guided` needs, so that it can decode any folder that `scvc` trains."""
         from syncap.systems.guidance import learn_concepts, learn_pairs
 
         learn_concepts(data, self.streams, learnt)
         learn_pairs(data, learnt)
 
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
+        """`width`, `dropout` and the rest reach the network as the fields of its `Design`."""
         design = {field.name: getattr(self, field.name) for field in fields(models.scvc.Design)}
         return models.scvc.Scvc(sizes, vocabulary.vectors, models.scvc.Design(**design))

@@ -22,8 +22,5 @@ class Seq2Seq(System):
     width: int = setting(256, "The width of the embeddings and of the LSTM.", low=4, high=4096)
     dropout: float = setting(0.5, "Dropout on the features and the output.", low=0, high=0.95)
 
-    def reads(self) -> tuple[str, ...]:
-        return self.streams
-
     def build(self, sizes: Sizes, vocabulary: Vocabulary, learnt: Path) -> Network:
         return models.seq2seq.Seq2Seq(sizes, self.streams, self.width, self.dropout)

@@ -15,12 +15,12 @@ from syncap.compute import thread_count
 from syncap.errors import SyncapError
 from syncap.storage.rejects import Reject
 from syncap.video.clip import CRASHED, TIMED_OUT, Clip
-from syncap.video.sampling import Result, Sampler
+from syncap.video.sampling import Sampler
 
 _MAX_THREADS = 8
 
 
-def decode_clips(
+def decode_clips[Result](
     clips: Sequence[Clip], sampler: Sampler[Result], *, timeout: float = 60.0, workers: int = 1
 ) -> Generator[tuple[Clip, Result | Reject]]:
     """Each clip with what `sampler` makes of it, or with the reason why it has no frames.

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +16,6 @@ from syncap.video.batching import through_network
 from syncap.video.clip import Clip
 from syncap.video.crops import CentreCrops
 from syncap.video.decoding import decode_clips
-from syncap.video.int8 import int8_network
 from syncap.video.settings import FrameSettings
 
 if TYPE_CHECKING:
@@ -46,6 +44,8 @@ class FrameExtractor:
         )
         self.network: Network
         if settings.precision == "int8" and device == "cpu":
+            from syncap.video.int8 import int8_network
+
             self.network = int8_network(graph, self.crops)
         else:
             if settings.precision == "int8":
@@ -57,12 +57,7 @@ class FrameExtractor:
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
         count, timeout = self.settings.count, self.settings.timeout
         decoded = decode_clips(clips, self.crops, timeout=timeout, workers=self._workers)
-        with closing(decoded):
-            for clip, outputs in through_network(self.network, decoded):
-                if isinstance(outputs, Reject):
-                    yield clip, outputs
-                else:
-                    yield clip, {STREAM: padded(outputs[0], count)}
+        return through_network(self.network, decoded, lambda rows: {STREAM: padded(rows, count)})
 
 
 @cache

@@ -9,10 +9,11 @@ from typing import Any
 
 import av
 import numpy as np
+from PIL import Image, ImageOps
 
+from syncap.corpora.videos import frame_files
 from syncap.video.clip import Clip
-from syncap.video.container import Unusable, demux, open_video
-from syncap.video.frame_folders import read_frame_folder
+from syncap.video.container import Unusable, check_frame_size, demux, open_video
 from syncap.video.picture import as_shown
 from syncap.video.sampling import Sampler
 from syncap.video.timeline import Clock, Timeline, scan
@@ -184,3 +185,32 @@ class Reader:
         except av.FFmpegError:
             raise _FrameMismatch from None
         stream.codec_context.flush_buffers()
+
+
+def read_frame_folder(
+    clip: Clip, sampler: Sampler[Any], alive: Callable[[], object]
+) -> list[np.ndarray] | Unusable:
+    """The shrunken frames of a clip that is a folder of numbered pictures, or its fault."""
+    if clip.start or clip.end is not None:
+        return Unusable("no frame rate", "a folder of frames has no times to cut it by")
+    if not (files := frame_files(clip.path)):
+        return Unusable("unreadable video", "the folder holds no numbered pictures")
+    images = []
+    for index in sampler.pick(len(files)):
+        alive()
+        images.append(sampler.shrink(_picture(files[index])))
+    return images
+
+
+def _picture(file: Path) -> np.ndarray:
+    """RGB (height, width, 3) uint8, the right way up."""
+    try:
+        with Image.open(file, formats=("JPEG", "PNG", "WEBP", "BMP")) as image:
+            check_frame_size(*image.size)
+            if image.mode == "I;16":  # Pillow would clip it to 255.
+                return (np.asarray(image) >> 8).astype(np.uint8)[..., None].repeat(3, axis=2)
+            return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        if getattr(error, "errno", None):  # The system's error, and not Pillow's.
+            raise
+        raise Unusable("unreadable video", f"{file.name} is damaged, or no picture") from None

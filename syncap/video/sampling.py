@@ -1,14 +1,12 @@
 """Which frames of a clip are wanted, and what becomes of them."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
-Result = TypeVar("Result", covariant=True)
 
-
-class Sampler(Protocol[Result]):
+class Sampler[Result](Protocol):
     """Runs in the decoder's process, so its class lives in an importable module without torch.
 
     One that has `square_pixels = False` gets anamorphic frames at their stored size.

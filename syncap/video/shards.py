@@ -11,7 +11,7 @@ from syncap.storage.features import Arrays, FeatureFile, FeatureWriter
 from syncap.storage.rejects import Reject, read_rejects, write_rejects
 from syncap.video.clip import PASSING_REASONS, Clip
 
-Extractor = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
+Extract = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
 """It may have an attribute `facts`: by stream, what to add to that stream's stamp."""
 
 Facts = Mapping[str, Mapping[str, Any]]
@@ -25,7 +25,7 @@ _OWN_FACTS = "facts"
 
 
 def write_shard(
-    make_extractor: Callable[[], Extractor], clips: Sequence[Clip], older: Sequence[Path], out: Path
+    make_extractor: Callable[[], Extract], clips: Sequence[Clip], older: Sequence[Path], out: Path
 ) -> None:
     """Write a row for each clip's key: copied from an older shard, or else extracted.
 

@@ -9,10 +9,9 @@ import psutil
 import pytest
 
 from syncap.errors import SyncapError
-from syncap.metrics import paraphrases
 from syncap.metrics.files import read_references, read_results
 from syncap.metrics.java import MeteorProgram
-from syncap.metrics.meteor import meteor, meteor_statistics
+from syncap.metrics.meteor import meteor, meteor_statistics, write_usable_paraphrases
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.sentences import Sentences, tokenized
 from syncap.metrics.settings import MetricSettings
@@ -66,7 +65,8 @@ def test_the_whole_paraphrase_table_gives_the_same_statistics(monkeypatch):
     statistics = meteor_statistics(*sides)
     assert statistics[:, 16:20].any(axis=1).all(), "each pair must need a paraphrase"
     monkeypatch.setattr(
-        paraphrases, "write_usable_paraphrases", lambda table, _, out: shutil.copy(table, out)
+        "syncap.metrics.meteor.write_usable_paraphrases",
+        lambda table, _, out: shutil.copy(table, out),
     )
     assert meteor_statistics(*sides).tolist() == statistics.tolist()
 
@@ -77,8 +77,8 @@ def test_only_paraphrases_of_known_words_are_kept(tmp_path, monkeypatch, block):
     needless = ["0.1\nthe state\nthe us\n", "0.2\nthe us\nthe union\n"]
     table, out = tmp_path / "all.gz", tmp_path / "some.gz"
     table.write_bytes(gzip.compress("".join([usable[0], *needless, usable[1]]).encode()))
-    monkeypatch.setattr(paraphrases, "_BLOCK", block)
-    paraphrases.write_usable_paraphrases(table, ["the", "u.s.", "states", "t-shirt", "café"], out)
+    monkeypatch.setattr("syncap.metrics.meteor._BLOCK", block)
+    write_usable_paraphrases(table, ["the", "u.s.", "states", "t-shirt", "café"], out)
     assert gzip.decompress(out.read_bytes()).decode() == "".join(usable)
 
 

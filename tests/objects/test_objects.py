@@ -79,7 +79,7 @@ def test_each_detector_gives_the_same_streams(tmp_path, detector, save, width):
     assert (regions.shape, length) == ((3, width), 2)
     assert np.isfinite(regions).all() and regions[:2].any() and not regions[2].any()
     boxes = clip_boxes(out, "a")
-    assert [(box.position, box.label) for box in boxes] == [(0.25, "dog")] * 2 + [(0.75, "dog")] * 2
+    assert [(box.frame, box.label) for box in boxes] == [(0, "dog")] * 2 + [(1, "dog")] * 2
     assert all(0 <= corner <= 1 for box in boxes for corner in box.corners)
     quality = object_quality(out)
     assert (quality["detections_per_frame"], quality["commonest_classes"]) == (2, {"dog": 1})
@@ -93,7 +93,7 @@ def test_compiled_detr_equals_transformers_own_processor_and_model(tmp_path):
     network.save_pretrained(folder)
     sizes, random = [(96, 128), (96, 54), (50, 128)], np.random.default_rng(0)
     images = [random.integers(0, 256, (*size, 3), np.uint8) for size in sizes]
-    (found,) = DETECTORS["detr"](folder, sampler.shape, True, "cpu")(sampler.finish(images))
+    found = DETECTORS["detr"](folder, sampler.shape, True, "cpu")(sampler.finish(images))
     with torch.no_grad():
         expected = network(**DetrImageProcessor(do_resize=False)(images, return_tensors="pt"))
     probabilities = expected.logits.softmax(2)[..., :-1]

@@ -124,7 +124,7 @@ def test_the_torch_path_agrees_with_the_cpu_runtime(settings):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     eager = runtime.TorchNetwork(Backbone(Path(settings.model)), device, batch_size=3)
     compiled = FrameExtractor(settings, "cpu").network
-    np.testing.assert_allclose(eager(crops)[0], compiled(crops)[0], rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(eager(crops), compiled(crops), rtol=1e-4, atol=1e-5)
 
 
 def test_a_compiled_network_starts_without_torch(settings, compiled):
