@@ -76,6 +76,13 @@ class Delimited:
                     )
             yield number, cells
 
+    def cuts(self, number: int, caption: str, following: str) -> bool:
+        """Whether a row parts two cells by a comma and a space, but others by a bare comma."""
+        if self.delimiter != "," or ", " not in (line := self.lines[number - 1]):
+            return False
+        line = re.sub(r"(?<! ) *, +", ", ", line)
+        return f",{caption}, {following}," in f",{line}," and bool(re.search(r",\S", line))
+
     def _separator(self, header_line: str) -> re.Pattern[str]:
         """The delimiter as the header writes it, and not as in `one, two` or `1,000`."""
         mark = re.escape(self.delimiter)

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from syncap.corpora.cells import Reading, find_columns, readings
-from syncap.corpora.delimited import Row, too_wide
+from syncap.corpora.delimited import Delimited, Row, too_wide
 from syncap.errors import SyncapError
 
 HEADER_WITHIN = 30
@@ -33,6 +33,8 @@ class Sheet:
     header: list[str]
     rows: Iterator[Row]
     """Read once. Cells are stripped, and as many as the header's. Totals are left out."""
+    text: Delimited | None
+    """Its lines, if it is a text file."""
 
     def columns(self, *names: str) -> list[int]:
         """The columns of the first of `names` that is present, numbered ones included."""
@@ -72,7 +74,8 @@ def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
                         if reading.text:
                             shifts = len(header) - 1 not in find_columns(header, required[-1])
                             rows = reading.text.sound(rows, (number, cells), len(header), shifts)
-                        sheets[title] = Sheet(path, header, _fitted(path, len(header), rows))
+                        rows = _fitted(path, len(header), rows)
+                        sheets[title] = Sheet(path, header, rows, reading.text)
                         widths[title] = len(cells)
                     break
                 if not widest or (len(widest) == 1 and sum(map(bool, header)) > 1):

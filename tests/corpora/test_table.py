@@ -184,13 +184,29 @@ def test_a_file_managers_copy_is_not_counted_twice(tmp_path, copy):
 @pytest.mark.parametrize(
     "text",
     [
+        "video,caption,notes\na,x,seen\nb,one, two\n",
+        "video,caption,split,Caption 2,group\na,x,,,\nb,x,train,one, two\n",
+        "video,caption 1,caption 2,caption 3\na,x,,\nb,one, two, three\n",
+        "video,caption,notes\na,x,seen\nb,one, 2020\n",
+        "video,caption,notes\na, x, seen\nb,one ,  two\n",
+        "video,caption,notes\na,x,\nb,one, one and two\n",
+        "caption,notes,video\nx,,a\none, two,b\n",
+    ],
+)
+def test_an_unquoted_comma_is_not_lost_in_a_row_that_omits_a_cell(tmp_path, text):
+    with pytest.raises(SyncapError, match="row 3: a comma ends the caption 'one'"):
+        table(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         'video,caption,notes\na,"one", two\n',
         "video,caption,notes\na,one,two\n",
         "video,caption,notes\na, one, two\n",
         "video,caption,notes\na,one, two \n",
-        "video,caption,notes\na,one, seen\nb,x,seen\n",
         "video,caption,split\na,one, train\n",
-        "video,caption,rating\na,one, 5\nb,x,3\n",
+        "video,caption,rating\na, one, 5\nb,x,3\n",
         "caption,notes,video\none, two, a\n",
     ],
 )

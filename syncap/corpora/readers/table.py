@@ -28,6 +28,10 @@ _OTHER_UNIT = re.compile(
     r"(start|end)[\W_]*(time)?[\W_]*(ms|msec|milliseconds|frames?|min|minutes)\W*", re.IGNORECASE
 )
 _NESTED = re.compile(r"""[\[{]+['"].*[\]}]""", re.DOTALL)
+_CUT = (
+    "a comma ends the caption '{:.60}', and '{:.60}' falls into the next column. If they are one "
+    'caption, put it in "quotes". If not, delete the space after that comma.'
+)
 
 
 def recognises(source: Source, settings: DatasetSettings) -> bool:
@@ -78,8 +82,13 @@ def read_records(
     unused = [name for at, name in enumerate(sheet.header) if name and at not in (*keys, *texts)]
     if unused:
         notes.append(f"Columns of {source.path.name} that are not used: {', '.join(unused)}.")
+    # Half a caption would be refused as a split or a time anyway.
+    exposed = [at for at in texts if at + 1 not in (*keys[1:4], len(sheet.header))]
     found: dict[tuple[str, ...], Record] = {}
     for number, cells in sheet.rows:
+        for at in exposed:
+            if sheet.text and all(pair := cells[at : at + 2]) and sheet.text.cuts(number, *pair):
+                raise sheet.fault(number, _CUT.format(*pair))
         key = tuple(["" if column is None else cells[column] for column in keys])
         captions = [cells[column] for column in texts if cells[column]]
         if nested := next(filter(_NESTED.fullmatch, captions), None):
