@@ -11,7 +11,6 @@ from syncap.errors import SyncapError
 from syncap.progress import log
 
 PINNED = {
-    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
@@ -19,7 +18,10 @@ PINNED = {
     "timm/inception_resnet_v2.tf_in1k": "836b07d7d599da247de92f148c7a07fda18afced",
     "timm/resnet18.a1_in1k": "491b427b45c94c7fb0e78b5474cc919aff584bbf",
 }
-"""The hub's commit of each default part, so that a change on the hub moves no result."""
+"""The hub's commit of each default part, so that a change on the hub moves no result.
+
+`[vlm] model` has none: an adapter's card checks the digest of its base model's weights.
+"""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A download that can't succeed ends at once, in one sentence."""
+"""Default parts are fixed, and a download that can't succeed ends at once, in one sentence."""
 
 import os
 import socket
@@ -7,6 +7,12 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+
+from syncap.metrics.settings import MetricSettings
+from syncap.streams.registry import EXTRACTORS
+from syncap.syntax.settings import SyntaxSettings
+from syncap.vlm.card import SHIPPED, Card
+from syncap.words.settings import WordSettings
 
 
 class HugeFiles(BaseHTTPRequestHandler):
@@ -43,3 +49,13 @@ def test_no_room(tmp_path):
         server.shutdown()
     assert f"no room in {tmp_path}" in line
     assert "HF_HOME" in line
+
+
+def test_each_default_part_is_pinned_or_checked_by_its_digest():
+    sections = [extractor.settings() for extractor in EXTRACTORS.values()]
+    sections += [SyntaxSettings(), WordSettings(), MetricSettings().match_judge()]
+    parts = [part for section in sections for part in getattr(section, "parts", tuple)()]
+    parts.append(MetricSettings().fluency_part())
+    card = Card.read(SHIPPED)
+    assert card.base_digest
+    assert {part.name for part in parts if not part.revision} == {card.base}
