@@ -47,10 +47,15 @@ class Rows:
         states = self._model(embedded, positions, self.sees, self._cache, steering)
         return self._model.head(states).log_softmax(2, dtype=torch.float32)
 
-    def keep(self, groups: int) -> None:
-        """Give up all but the first groups."""
-        self.sees = self.sees[:groups]
-        self._cache.layers = [layer[:groups] for layer in self._cache.layers]
+    def keep(self, groups: Sequence[int]) -> None:
+        """Give up the other groups. One that is already in its new place is not copied."""
+        self.sees = self.sees[groups]
+        used = self._cache.length
+        for layer in self._cache.layers:
+            for place, group in enumerate(groups):
+                if place != group:
+                    layer[place, ..., :used, :] = layer[group, ..., :used, :]
+        self._cache.layers = [layer[: len(groups)] for layer in self._cache.layers]
 
 
 @torch.no_grad()

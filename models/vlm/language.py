@@ -6,7 +6,6 @@ a mask say which come before which, so the prefix's keys and values serve them a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, Self
 
 import torch
@@ -82,13 +81,22 @@ class LanguageModel(nn.Module):
         return stored
 
     def next_logits(self, prefix: Tensor, texts: Sequence[Sequence[int]]) -> Tensor:
-        """(texts, vocabulary): the unchanged model's logits after a prefix and each of `texts`."""
-        places = [(t, own, at) for own, text in enumerate(texts) for at, t in enumerate(text)]
-        tokens, owners, offsets = torch.tensor(places, device=prefix.device).T[:, None]
-        cache = Cache.of([prefix], len(places))
-        sees = packed_mask(cache.mask([prefix]), owners)
-        states = self(self.embedding[tokens], cache.length + offsets, sees, cache)
-        return self.head(states[0, [end - 1 for end in accumulate(map(len, texts))]]).float()
+        """(texts, vocabulary): the unchanged model's logits after a prefix and each of `texts`.
+
+        The texts form a trie, so that an opening that several share is computed once.
+        """
+        nodes: dict[tuple[int, ...], int] = {}
+        paths = [
+            [nodes.setdefault(tuple(text[: at + 1]), len(nodes)) for at in range(len(text))]
+            for text in texts
+        ]
+        ancestors = torch.zeros(len(nodes), len(nodes), dtype=torch.bool)
+        for path in map(torch.tensor, paths):
+            ancestors[path[:, None], path] = path[:, None] >= path
+        sees = F.pad(ancestors, (prefix.shape[-2], 0), value=True)[None].to(prefix.device)
+        embedded = self.embedding[[node[-1] for node in nodes]][None]
+        states = self(embedded, sees.sum(2) - 1, sees, Cache.of([prefix], len(nodes)))
+        return self.head(states[0, [path[-1] for path in paths]]).float()
 
     def forward(
         self,

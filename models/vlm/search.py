@@ -43,7 +43,7 @@ class Templates(NamedTuple):
     fits: Tensor
     """(rows, tokens): the log-probability that a token has a tag."""
     lengths: Tensor
-    """(groups,): the words, or 0 for a plain caption. The longest should come first."""
+    """(groups,): the words, or 0 for a plain caption."""
     least_likelihoods: Tensor
     """(groups,): once a caption has ended, hypotheses less likely than this are given up."""
 
@@ -96,8 +96,9 @@ def beam_search(
         return (history[..., 1] * counts[tokens[..., 1:]]).sum(2)
 
     def has_caption() -> Tensor:
-        return torch.tensor([bool(own) for own in found], device=device)
+        return torch.tensor(list(map(bool, found)), device=device)
 
+    own = torch.arange(groups, device=device)[:, None]  # The groups that are still searching.
     tokens = torch.full((groups, rows, 1), lexicon.opener, device=device)
     history = torch.zeros(groups, rows, 0, 2, device=device)
     places = torch.zeros(groups, rows, dtype=torch.long, device=device)  # Words of the template.
@@ -106,28 +107,31 @@ def beam_search(
     found: list[list[Hypothesis]] = [[] for _ in prefixes]
 
     while alive := scores.isfinite().any(1).nonzero().flatten().tolist():
-        state.keep(groups := alive[-1] + 1)
-        tokens, history, places, scores = (t[:groups] for t in (tokens, history, places, scores))
+        state.keep(alive)
+        own, tokens, history, places, scores = (
+            each[alive] for each in (own, tokens, history, places, scores)
+        )
+        groups = len(alive)
         group = torch.arange(groups, device=device)[:, None]
-        length, last = templates.lengths[group], last_steps[group] == tokens.shape[2]
+        length, last = templates.lengths[own], last_steps[own] == tokens.shape[2]
         most = length.masked_fill(length == 0, _PLAIN_WORDS) + _SPARE_WORDS
 
-        signal = templates.signals[group, beam, places.minimum(length)].repeat(1, readers, 1)
+        signal = templates.signals[own, beam, places.minimum(length)].repeat(1, readers, 1)
         both = state.step(tokens[..., -1].repeat(1, readers), Steering(adapter, signal, active))
         adapted, base = both[:, :rows], both[:, -rows:]
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
         must_end = (places == most) | last
         may_end = must_end | ((ending.amax(2) > _LEAST_ENDING) & (places > 0))
-        may_end &= ~lexicon.unfinished[tokens[..., -1]] | (must_end & ~has_caption()[group])
+        may_end &= ~lexicon.unfinished[tokens[..., -1]] | (must_end & ~has_caption()[own])
         ended = (likelihoods() + ending[..., 1] * counts[lexicon.stop]).tolist()
         for g, row in (scores.isfinite() & may_end).nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
             written = [*tokens[g, row, 1:].tolist(), lexicon.stop]
-            found[g].append(Hypothesis(written, chances[0], chances[1], ended[g][row]))
+            found[int(own[g])].append(Hypothesis(written, chances[0], chances[1], ended[g][row]))
 
         ahead = places[..., None] + skips  # (groups, rows, skips)
-        tags = templates.tags[group[..., None], beam[:, None], ahead.minimum(length[..., None])]
+        tags = templates.tags[own[..., None], beam[:, None], ahead.minimum(length[..., None])]
         gains = adapted + base_weight * base + tag_weight * templates.fits[tags[..., 0]]
         gains.masked_fill_(lexicon.barred, -torch.inf)[..., lexicon.stop] = -torch.inf
         gains, choices = gains.topk(2 * width)
@@ -153,7 +157,7 @@ def beam_search(
         tokens = torch.cat([tokens[group, parents], chosen[..., None]], 2)
         places = places[group, parents] + lexicon.starts_word[chosen] + skipped
         state.sees = state.sees[group, torch.cat([parents, parents + rows][:readers], 1)]
-        hopeless = has_caption()[group] & (likelihoods() < templates.least_likelihoods[group])
+        hopeless = has_caption()[own] & (likelihoods() < templates.least_likelihoods[own])
         scores = scores.flatten(1).masked_fill((places > most) | last | hopeless, -torch.inf)
     return found
 

@@ -113,7 +113,7 @@ class VlmWriter:
         return [captions[row] for row in range(len(clips))]
 
     def _batches(self, jobs: list[_Job]) -> Iterator[list[_Job]]:
-        """The longest first, so that a search can shed those that have ended."""
+        """The longest first, since a search has room for its longest caption in each group."""
         waiting = sorted(jobs, key=lambda job: -job.words)
         room = _CACHED_TOKENS[torch.device(self._device).type]
         rows = 2 * len(_IMITATING) * self._search.beam

@@ -75,10 +75,10 @@ def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
 
 def test_packed_questions_get_the_logits_that_each_would_alone(tiny):
     model, ids = tiny.prompt.model, torch.randint(10, 200, (12,))
-    logits = model.next_logits(
-        model.prefix(model.embedding[ids[:4]]), [ids[4:7].tolist(), ids[7:].tolist()]
-    )
-    for ours, whole in zip(logits, (ids[:7], torch.cat([ids[:4], ids[7:]])), strict=True):
+    texts = ids[4:7], ids[7:], ids[4:6], ids[[4, 5, 9]]
+    logits = model.next_logits(model.prefix(model.embedding[ids[:4]]), [t.tolist() for t in texts])
+    for ours, text in zip(logits, texts, strict=True):
+        whole = torch.cat([ids[:4], text])
         expected = tiny.theirs(input_ids=whole[None]).logits[0, -1]
         torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
 
