@@ -18,13 +18,14 @@ from syncap.metrics.table import score_table
 from syncap.progress import log
 from syncap.settings.load import load_settings
 from syncap.show.run import results_of
-from syncap.storage.artifacts import remove, scratch, with_followers
+from syncap.storage.artifacts import read_manifest, remove, scratch, with_followers
 from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 from syncap.storage.runs import RunRecord
 from syncap.tasks.evaluate import Evaluate, EvaluatePeople, record
 from syncap.tasks.extract import Extraction
+from syncap.tasks.idle import report_idle
 from syncap.tasks.ingest import Ingest
-from syncap.tasks.publish import publish
+from syncap.tasks.publish import keep_model, publish, require_inputs_elsewhere
 from syncap.tasks.registry import ALL, goals, stage_class, whole_run
 from syncap.tasks.stage import Experiment, Stage, require_intact, walk
 from syncap.tasks.train import PackageModel
@@ -78,11 +79,11 @@ class Command(luigi.Task):
         require_intact(walk(wanted), experiment.digests)
         if self.stage == ALL or stage_class(self.stage).reads_dataset:
             tasks = whole_run(experiment, *wanted)
+            report_idle(experiment, tasks)
             run = record(experiment, tasks)
+            require_inputs_elsewhere(run.folder, experiment.task(Ingest).sources())
             experiment.after_stage = partial(publish, run, tasks)
-            if won := [t.path for t in walk(wanted) if isinstance(t, Extraction) and t.try_again()]:
-                for outdated in with_followers(experiment.cache, won, run.steps):
-                    remove(outdated)
+            _try_lost_clips(run, walk(wanted))
             try:
                 experiment.task(Ingest).require_coverage()
             except SyncapError:
@@ -93,8 +94,6 @@ class Command(luigi.Task):
             task.check()
         for part in dict.fromkeys(part for task in pending for part in task.parts()):
             part.fetch()
-        for remark in remarks(experiment) if experiment.after_stage else ():
-            log.info("%s", remark)
         if not walk(wanted, pending_only=True):
             log.info("Nothing to do: %s is up to date.", self.stage)
             self._conclude(wanted)
@@ -114,20 +113,13 @@ class Command(luigi.Task):
             task.conclude()
 
 
-def remarks(experiment: Experiment) -> list[str]:
-    """What the user may not expect of a configuration."""
-    settings = experiment.settings
-    said = ["The configuration has no [dataset], so the synthetic demo runs."] * settings.demo
-    tasks = whole_run(experiment)
-    used = {key for task in tasks for key in task.planned["settings"]}
-    # These are in a fingerprint even where `glove`, or a judge that is off, leaves them idle.
-    optional = {"[words] model", "[metrics] match_model", "[metrics] fluency_model"}
-    used -= optional - {getattr(part, "setting", "") for task in tasks for part in task.parts()}
-    if idle := [key for key in settings.chosen() if key not in used]:
-        said.append(f"No effect on this run: {', '.join(idle)}. None of its stages reads that.")
-        if "[frames] model" in idle and settings.dataset.features:
-            said.append("[frames] model extracts nothing when features are imported.")
-    return said
+def _try_lost_clips(run: RunRecord, tasks: list[Stage]) -> None:
+    """Once a clip that a passing fault cost is read, what was made without it has to go."""
+    if won := [task.path for task in tasks if isinstance(task, Extraction) and task.try_again()]:
+        for outdated in reversed(with_followers(won[0].parents[1], won, run.steps)):
+            if outdated.parent.name == PackageModel.__name__ and (made := read_manifest(outdated)):
+                keep_model(outdated, run.folder, made["label"])
+            remove(outdated)
 
 
 def _announce(experiment: Experiment, pending: list[Stage]) -> None:
@@ -141,7 +133,6 @@ def _announce(experiment: Experiment, pending: list[Stage]) -> None:
 
 def _summarise(experiment: Experiment, reached: list[Stage]) -> None:
     """Print the scores that were asked for, what was lost, and where the results are."""
-
     folder = experiment.folder
     asked = {task.system for task in reached if isinstance(task, Evaluate)}
     if asked or isinstance(reached[-1], EvaluatePeople):

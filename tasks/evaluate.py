@@ -11,6 +11,7 @@ from syncap.storage.digests import digest
 from syncap.storage.runs import PEOPLE_SCORES, RunRecord
 from syncap.streams.extractor import Extract
 from syncap.streams.registry import video_extractors_for
+from syncap.tasks import library
 from syncap.tasks.extract import Extraction
 from syncap.tasks.fingerprint import Fetchable, Files, section
 from syncap.tasks.ingest import DatasetStage, ImportModel, Ingest
@@ -48,9 +49,7 @@ class Generate(SystemStage):
         return {f"outputs/{self.system}.parquet": "outputs.parquet"}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.captioning.generate import generate
-
-        generate(
+        library.generate(
             self.given("model"),
             system=self.named.system,
             vlm=self.settings.vlm,
@@ -98,9 +97,7 @@ class EmbedTestClips(Extraction):
         }
 
     def load(self) -> Extract:
-        from syncap.metrics.match import picture_embedder
-
-        return picture_embedder(self.options, self.device)
+        return library.picture_embedder(self.options, self.device)
 
 
 class Judging(DatasetStage):
@@ -157,9 +154,7 @@ class Evaluate(Judging, SystemStage):
         return {f"{name}.json": "scores.json", f"{name}.parquet": "rows.parquet"}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.metrics.evaluate import evaluate
-
-        evaluate(
+        library.evaluate(
             self.table("outputs"),
             self.table("captions"),
             self.table("exemplars"),
@@ -209,9 +204,7 @@ class EvaluatePeople(Judging):
         return self.judges()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.metrics.evaluate import evaluate_people
-
-        evaluate_people(
+        library.evaluate_people(
             self.table("captions"),
             settings=self.settings.metrics,
             pictures=self.optional("pictures"),
@@ -241,9 +234,8 @@ class Report(DatasetStage):
         return {"dataset": self.dataset.fingerprint, "systems": ", ".join(self.experiment.systems)}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.report.build import build_report
-
-        build_report(record(self.experiment, whole_run(self.experiment)), self.dataset.clips, out)
+        run = record(self.experiment, whole_run(self.experiment))
+        library.build_report(run, self.dataset.clips, out)
 
 
 def record(experiment: Experiment, tasks: list[Stage]) -> RunRecord:

@@ -1,7 +1,7 @@
 """The stages that decode videos: a task for each shard, and one that collects their rows."""
 
-import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,29 +9,23 @@ from typing import Any
 import luigi
 
 from syncap.captioning.folder import describe
-from syncap.corpora.annotations import SPLITS
 from syncap.corpora.videos import frame_files
 from syncap.errors import SyncapError
 from syncap.progress import duration, log
 from syncap.settings.load import Settings
 from syncap.storage import artifacts
 from syncap.storage.digests import digest, stable_number
-from syncap.storage.rejects import read_rejects
 from syncap.streams.extractor import Extract
 from syncap.streams.registry import EXTRACTORS
+from syncap.tasks import library
 from syncap.tasks.fingerprint import Fetchable, Files, section
 from syncap.tasks.ingest import DatasetStage
 from syncap.tasks.stage import Experiment, ObjectParameter, Stage
 from syncap.video.clip import PASSING_REASONS, Clip
-from syncap.video.imported import import_features
 from syncap.video.settings import INT8_RECIPE
-from syncap.video.shards import collect, write_shard
 
 MOST_SHARDS = 256
 """Luigi's scheduling is about quadratic in the number of tasks."""
-
-UNREAD = "unread.json"
-"""In an artifact: the clips that were lost for a reason that may pass."""
 
 
 class StreamStage(DatasetStage):
@@ -48,7 +42,8 @@ class StreamStage(DatasetStage):
 class Extraction(StreamStage):
     """Runs its section's extractor on the clips of some splits. Its shards change no result."""
 
-    splits: Any = SPLITS
+    splits: Any = ()
+    """Empty: all of them."""
     square_pixels: Any = True
     """Whether the shape of a video's pixels matters: not if frames are squashed to a fixed size."""
 
@@ -67,10 +62,8 @@ class Extraction(StreamStage):
         return {"clips": digest(self.keys)}
 
     def make(self, out: Path, work: Path) -> None:
-
-        collect([shard.path for shard in self.shards], self.keys, out)
+        library.collect([shard.path for shard in self.shards], self.keys, out)
         self.dataset.require_coverage(out)
-        _note_unread(out)
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -86,9 +79,10 @@ class Extraction(StreamStage):
         clips = zip(self.dataset.clips.items(), self.dataset.summary["splits"], strict=True)
         unused = "" if self.square_pixels else "-square"
         return {
-            clip_id: Clip(clip.key.removesuffix(unused), clip.path, clip.start, clip.end)
+            clip_id: clip if key == clip.key else replace(clip, key=key)
             for (clip_id, clip), split in clips
-            if split in self.splits
+            if split in self.splits or not self.splits
+            for key in [clip.key.removesuffix(unused)]
         }
 
     @cached_property
@@ -108,9 +102,10 @@ class Extraction(StreamStage):
 
     def try_again(self) -> bool:
         """Decode the clips lost to a passing fault. Say whether its artifact is now outdated."""
-        lost = _unread(self.path)
+        if not (lost := _unread(self)) and self.complete():
+            return False
         for shard in self.shards:
-            keys = _unread(shard.path)
+            keys = _unread(shard)
             unread = [clip.path for clip in shard.clips if clip.key in keys]
             if any(self.dataset.video_digests(unread)) or (lost and not shard.complete()):
                 log.info("%s: trying again the clips that could not be read", shard)
@@ -119,7 +114,7 @@ class Extraction(StreamStage):
                 except SyncapError as error:  # They stay lost, and `max_missing` has allowed it.
                     log.warning("%s", error)
         held = (shard for shard in self.shards if lost and shard.complete())
-        won = {key for s in held for key in {clip.key for clip in s.clips} - {*_unread(s.path)}}
+        won = {key for s in held for key in {clip.key for clip in s.clips} - _unread(s)}
         return any(self.keys[clip_id] in won for clip_id in lost)
 
 
@@ -153,10 +148,8 @@ class Shard(Stage):
         return self.whole.parts()
 
     def make(self, out: Path, work: Path) -> None:
-
         older = self.intact(list(filter(self._overlaps, self.relatives())))
-        write_shard(self.whole.load, self.clips, older, out)
-        _note_unread(out)
+        library.write_shard(self.whole.load, self.clips, older, out)
 
     def sources(self) -> list[Path]:
         videos = {clip.path for clip in self.clips}
@@ -184,14 +177,10 @@ class Shard(Stage):
         return bool(count) and (self.number - int(number)) % min(self.count, int(count)) == 0
 
 
-def _note_unread(out: Path) -> None:
-
-    if unread := [row.clip_id for row in read_rejects(out) if row.reason in PASSING_REASONS]:
-        (out / UNREAD).write_text(json.dumps(unread))
-
-
-def _unread(artifact: Path) -> list[str]:
-    return json.loads(file.read_bytes()) if (file := artifact / UNREAD).exists() else []
+def _unread(task: Stage) -> set[str]:
+    """The clips that a finished task lost for a reason that may pass."""
+    rejects = library.read_rejects(task.path) if task.complete() else []
+    return {row.clip_id for row in rejects if row.reason in PASSING_REASONS}
 
 
 class ExtractFrames(Extraction):
@@ -288,9 +277,8 @@ class ImportFeatures(StreamStage):
         return {f"{self.stream}.h5": f"{self.stream}.h5"}
 
     def make(self, out: Path, work: Path) -> None:
-
         paths, frames = self.settings.dataset.features, self.settings.frames
-        import_features(paths, self.clip_ids, frames, out, self.stream, self.tag)
+        library.import_features(paths, self.clip_ids, frames, out, self.stream, self.tag)
         self.dataset.require_coverage(out)
 
     @property

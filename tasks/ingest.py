@@ -6,7 +6,7 @@ runs any task. So `RenderDemo` and `Ingest` are made when a stage first asks for
 
 import json
 import shutil
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,12 @@ from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.split_names import placement
 from syncap.corpora.videos import frame_files, list_videos
 from syncap.errors import SyncapError
+from syncap.progress import log
 from syncap.storage.digests import digest
-from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects, write_rejects
-from syncap.storage.tables import table_digest, write_table
+from syncap.tasks import library
 from syncap.tasks.fingerprint import Files, section
 from syncap.tasks.stage import Stage, require_intact
 from syncap.video.clip import Clip
-from syncap.video.imported import ImportedFeatures
-from syncap.video.revisions import key_suffixes
 from syncap.vlm.card import SHIPPED
 
 SUMMARY = "summary.json"
@@ -38,9 +36,8 @@ class RenderDemo(Stage):
     only_as_input = True
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.demo.render import render_demo
-
-        render_demo(out)
+        log.info("Drawing the videos of the synthetic demo, once.")
+        library.render_demo(out)
 
 
 class Ingest(Stage):
@@ -74,14 +71,12 @@ class Ingest(Stage):
         }
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.corpora.ingest import ingest
-
-        corpus = ingest(self.source)
+        corpus = library.ingest(self.source)
         if list_videos(self.source.videos) != self.videos:
             raise SyncapError("The videos changed during the run. Run the same command again.")
         for name in ("clips", "captions", "exemplars"):
-            write_table(getattr(corpus, name), out / f"{name}.parquet")
-        write_rejects(corpus.rejects, out)
+            library.write_table(getattr(corpus, name), out / f"{name}.parquet")
+        library.write_rejects(corpus.rejects, out)
         columns = corpus.clips.to_pydict()
         rows = zip(*(columns[name] for name in ("clip_id", "video", "start", "end")), strict=True)
         summary = {
@@ -91,9 +86,9 @@ class Ingest(Stage):
             "totals": corpus.totals,
             "notes": corpus.notes,
             "content": {
-                "captions": table_digest(corpus.captions),
-                "exemplars": table_digest(corpus.exemplars),
-                "splits": table_digest(corpus.clips.select(["clip_id", "split", "group"])),
+                "captions": library.table_digest(corpus.captions),
+                "exemplars": library.table_digest(corpus.exemplars),
+                "splits": library.table_digest(corpus.clips.select(["clip_id", "split", "group"])),
             },
         }
         (out / SUMMARY).write_text(json.dumps(summary))
@@ -116,8 +111,7 @@ class Ingest(Stage):
 
     @cached_property
     def features(self) -> Files:
-
-        return Files(ImportedFeatures(self.source.features).files(), "[dataset] features")
+        return Files(library.ImportedFeatures(self.source.features).files(), "[dataset] features")
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -133,15 +127,15 @@ class Ingest(Stage):
         """Each clip id's footage, keyed by its file's bytes and its times. None without videos."""
         if not self.source.videos:
             return {}
-
         rows = self.summary["clips"]
         paths = [self.videos[video] for _, video, _, _ in rows]
         found = self.video_digests(paths)
         files = {value: path for value, path in zip(found, paths, strict=True) if value}
-        marks = key_suffixes(files, self.experiment.cache / "headers.json", square_pixels=True)
+        marks = library.key_suffixes(files, self.experiment.cache / "headers.json", True)
+        span = cache(lambda *times: digest(*times)[:8])
         return {
             clip_id: Clip(
-                f"{value or digest(video)}-{digest(*times)[:8]}{marks.get(value, '')}", path, *times
+                f"{value or digest(video)}-{span(*times)}{marks.get(value, '')}", path, *times
             )
             for (clip_id, video, *times), path, value in zip(rows, paths, found, strict=True)
         }
@@ -164,21 +158,20 @@ class Ingest(Stage):
 
     def require_coverage(self, stream: Path | None = None) -> None:
         """Hold the clips lost here, and by the stream in the folder `stream`, to `max_missing`."""
-
-        lost = read_rejects(stream) if stream else []
+        lost = library.read_rejects(stream) if stream else []
         kept = {"": len(self.summary["clips"]) - len(lost)}
         try:
             require_coverage(kept, self.summary["totals"], self.settings.dataset.max_missing)
         except SyncapError as error:
-            clips = [row for row in read_rejects(self.path) + lost if row.kind == "clip"]
-            listed = (stream or self.experiment.folder) / REJECTS
-            lines = [str(error), *count_by_reason(clips), f"{listed} lists each one."]
+            clips = [row for row in library.read_rejects(self.path) + lost if row.kind == "clip"]
+            listed = (stream or self.experiment.folder) / library.REJECTS
+            lines = [str(error), *library.count_by_reason(clips), f"{listed} lists each one."]
             raise SyncapError("\n".join(lines)) from None
 
 
 def _made(task: Stage) -> Path:
     if not task.complete():
-        task.build()
+        task.run()
     require_intact([task], task.experiment.digests)
     return task.path
 

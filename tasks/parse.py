@@ -8,11 +8,11 @@ from typing import Any
 import luigi
 
 from syncap.progress import log
-from syncap.storage.artifacts import MANIFEST
+from syncap.storage.artifacts import MANIFEST, keep_copy
 from syncap.syntax.settings import SyntaxSettings
+from syncap.tasks import library
 from syncap.tasks.fingerprint import Fetchable, Files, section
 from syncap.tasks.ingest import DatasetStage
-from syncap.tasks.publish import keep_copy
 from syncap.tasks.stage import Stage
 
 _TABLES = ("captions.parquet", "exemplars.parquet", "outputs.parquet")
@@ -39,19 +39,10 @@ class Parse(DatasetStage):
         return self.syntax.parts()
 
     def parse(self, source: Path, column: str, kind: str, out: Path, work: Path) -> None:
-        from syncap.syntax.annotate import parse_table
-
         device = "cpu" if self.syntax.parser == "compact" else self.device
-        known = self._parsed_before()
-        parse_table(
-            source,
-            column,
-            kind,
-            settings=self.syntax,
-            known=known,
-            device=device,
-            work=work,
-            out=out,
+        parser, known = self.syntax, self._parsed_before()
+        library.parse_table(
+            source, column, kind, settings=parser, known=known, device=device, work=work, out=out
         )
 
     def _parsed_before(self) -> list[Path]:
@@ -97,13 +88,13 @@ class TrainParser(Stage):
     reads_dataset = False
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.syntax.train import train_parser
-
-        train_parser(self.options, device=self.device, work=work, out=out, curves=self.curves)
+        library.train_parser(
+            self.options, device=self.device, work=work, out=out, curves=self.curves
+        )
 
     def conclude(self) -> None:
         folder = self.experiment.root / "parsers" / self.settings.run.name
-        keep_copy(folder, folder.parent, unless_like=self.path)
+        keep_copy(folder, folder, unless_like=self.path)
         ignore = shutil.ignore_patterns(MANIFEST)
         shutil.copytree(self.path, folder, ignore=ignore, dirs_exist_ok=True)
         log.info("To parse with it, set [syntax] models = %s", folder)

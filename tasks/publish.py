@@ -2,7 +2,8 @@
 
 Its files are copies, so that editing one harms no artifact and deleting the cache harms no model.
 Only HDF5 files, which can be very large, are hard links. A file is deleted only if the record says
-that syncap wrote it, and it is still as written. Any other that is in the way moves to `earlier/`.
+that syncap wrote it, and it is still as written. Any other that is in the way, an edited one too,
+moves to `earlier/`.
 """
 
 import json
@@ -19,11 +20,12 @@ from syncap.errors import SyncapError
 from syncap.metrics.comparison import run_scores
 from syncap.progress import log
 from syncap.storage import artifacts
-from syncap.storage.atomic import PARTIAL, atomic, commit
+from syncap.storage.atomic import PARTIAL, commit
+from syncap.storage.digest_cache import file_state
 from syncap.storage.digests import digest, file_digest
 from syncap.storage.disk_space import needing_room
 from syncap.storage.rejects import REJECTS, read_rejects, write_rejects
-from syncap.storage.runs import RunRecord
+from syncap.storage.runs import RECORD, RunRecord
 from syncap.tasks.stage import Stage
 from syncap.training.folder import MODEL
 
@@ -46,7 +48,7 @@ def publish(run: RunRecord, tasks: list[Stage]) -> None:
 
 
 def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
-    folder, held = run.folder, _held(run.folder)
+    folder, held, known = run.folder, _held(run.folder), tasks[0].experiment.digests
     done = {task.fingerprint: task for task in tasks if task.complete()}
     # A copy whose artifact has left the cache stays for as long as the settings lead to it.
     waiting = {task.fingerprint for task in tasks} - done.keys()
@@ -56,21 +58,21 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
         for name, inner, value in _files(task.path, task.names()):
             wanted[name], sources[name] = (task.fingerprint, value), task.path / inner
     for name, mark, write in _gathered(run, done):
-        if held.get(name, [""])[0] == mark and (folder / name).exists():
+        if held.get(name) == (mark, *known.of([folder / name])):
             wanted[name] = held[name]
         else:
             write(drafts)
             wanted[name], sources[name] = (mark, file_digest(drafts / name)), drafts / name
-    same = {name for name in held.keys() & wanted.keys() if held[name][1] == wanted[name][1]}
-    fresh = [name for name in sources if name not in same or not (folder / name).exists()]
-    going = [name for name in {*held.keys() - same, *fresh} if (folder / name).exists()]
+    copies = [name for name in sources if not _is_link(folder / name, sources[name])]
+    found = zip(copies, known.of([folder / name for name in copies]), strict=True)
+    fresh = [name for name, value in found if value != wanted[name][1]]
+    in_the_way = {str(up) for name in fresh for up in Path(name).parents if (folder / up).is_file()}
+    going = {*held.keys() - wanted.keys(), *fresh, *in_the_way}
+    going = {name for name in going if (folder / name).exists(follow_symlinks=False)}
 
     # Removed, then recorded, then placed: after a crash, a name is either right or absent.
-    for model in {Path(*Path(name).parts[:2]) for name in going if name.endswith(".safetensors")}:
-        with suppress(FileNotFoundError, ValueError):
-            if not json.loads((folder / model / MODEL).read_bytes()).get("trained"):
-                continue
-        keep_copy(folder / model, folder / EARLIER / "models")
+    for system in {Path(name).parts[1] for name in going if name.endswith(".safetensors")}:
+        keep_model(folder / "models" / system, folder, system)
     for name in sorted(going, key=lambda name: not name.endswith(MODEL)):
         _clear(folder, name, {entry[1] for entry in (held.get(name), wanted.get(name)) if entry})
     names, digests = ({name: entry[i] for name, entry in wanted.items()} for i in (0, 1))
@@ -79,17 +81,24 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
         _place(sources[name], drafts / "next", folder / name)
 
 
-def keep_copy(model: Path, into: Path, unless_like: Path | None = None) -> None:
-    """Copy a folder of trained weights that is about to be replaced. Nothing deletes the copy."""
+def keep_model(model: Path, run: Path, system: str) -> None:
+    """Copy a model folder that is about to go, if it was trained. Nothing deletes the copy."""
+    with suppress(FileNotFoundError, ValueError):
+        if not json.loads((model / MODEL).read_bytes()).get("trained"):
+            return
+    artifacts.keep_copy(model, run / EARLIER / "models" / system)
 
-    def weights(folder: Path) -> str:
-        return digest(*map(file_digest, sorted(folder.rglob("*.safetensors"))))[:8]
 
-    if model.is_dir() and (mark := weights(model)) != (unless_like and weights(unless_like)):
-        if not (kept := into / f"{model.name}-{mark}").exists():
-            with atomic(kept) as draft:
-                shutil.copytree(model, draft)
-        log.info("The earlier %s is kept in %s", model.name, kept)
+def require_inputs_elsewhere(folder: Path, inputs: list[Path]) -> None:
+    """Refuse a run that reads one of its own published files, which it would take away."""
+    own = {folder.resolve() / name for name in _held(folder)}
+    names = {path.name for path in own}
+    for file in inputs:
+        if file.name in names and file.resolve() in own:
+            raise SyncapError(
+                f"{file} lies in this run's own folder, which follows the current settings. "
+                "Copy it elsewhere, or give this run another [run] name."
+            )
 
 
 def _files(artifact: Path, names: dict[str, str]) -> Iterator[tuple[str, str, str]]:
@@ -111,11 +120,9 @@ def _gathered(run: RunRecord, done: dict[str, Stage]) -> Iterator[tuple]:
     }
 
     def write_losses(out: Path) -> None:
-
         write_rejects(dict.fromkeys(row for path in lossy for row in read_rejects(path)), out)
 
     def write_scores(out: Path) -> None:
-
         (out / _SCORES).write_text(json.dumps(run_scores(scored), indent=2))
 
     yield REJECTS, digest(*map(artifacts.read_manifest, lossy)), write_losses
@@ -127,15 +134,18 @@ def _held(folder: Path) -> Held:
     try:
         run = RunRecord.read(folder)
     except SyncapError:
-        return {}
+        return {RECORD: ("", "")}  # If there is such a file, it is not as syncap wrote it.
     held = {name: (run.names[name], value) for name, value in run.digests.items()}
     for name in run.names.keys() - held.keys():  # The first release named folders, with no digests.
         source, path = run.names[name].split()[0], folder / name
+        made = [run.path(step) for step in run.steps if step["fingerprint"] == source]
         if path.is_file():
-            held[name] = source, file_digest(path)
+            written = [artifacts.read_manifest(each).get("files", {}).values() for each in made]
+            found = file_digest(path)
+            held[name] = source, found if all(found in each for each in written) else ""
         elif path.is_dir():
             inner = "" if name.startswith("models/") else name
-            listed = [(n, v) for n, _, v in _files(run.path(run.step(source)), {name: inner})]
+            listed = [(n, v) for n, _, v in _files(made[0], {name: inner})]
             unknown = [(f"{name}/{file}", "") for file in artifacts.files_in(path)]
             held |= {file: (source, value) for file, value in listed or unknown}
     return held
@@ -144,7 +154,8 @@ def _held(folder: Path) -> Held:
 def _clear(folder: Path, name: str, own: set[str]) -> None:
     """Delete a file if its digest is one of `own`, and else move it out of the way."""
     path = folder / name
-    if (found := file_digest(path)) in own:
+    found = file_digest(path) if path.is_file() else digest(file_state(path))
+    if found in own:
         path.unlink()
     else:
         kept = (folder / EARLIER / name).with_stem(f"{path.stem}-{found[:8]}")
@@ -153,6 +164,11 @@ def _clear(folder: Path, name: str, own: set[str]) -> None:
     if path.parent != folder:
         with suppress(OSError):
             os.removedirs(path.parent)
+
+
+def _is_link(name: Path, source: Path) -> bool:
+    """A hard link needs no check of its own: its artifact's has covered it."""
+    return name.exists() and name.samefile(source)
 
 
 def _place(source: Path, draft: Path, target: Path) -> None:

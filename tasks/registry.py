@@ -41,6 +41,8 @@ STAGES = {
 }
 """Each stage's class and its module, below the stages that it requires."""
 
+_ONLY_BY_NAME = ("TrainParser", "CaptionVideos")
+
 
 def stage_class(name: str) -> type[Stage]:
     if name not in STAGES:
@@ -50,7 +52,8 @@ def stage_class(name: str) -> type[Stage]:
 
 def whole_run(experiment: Experiment, *besides: Stage) -> list[Stage]:
     """Every task of a whole run, and of some goals besides, in the order of the stages."""
-    ends = [task for name in STAGES for task in stage_class(name).in_a_run(experiment)]
+    stages = [stage_class(name) for name in STAGES if name not in _ONLY_BY_NAME]
+    ends = [task for stage in stages for task in stage.in_a_run(experiment)]
     order = list(STAGES)
     return sorted(walk([*ends, *besides]), key=lambda task: order.index(task.stage))
 

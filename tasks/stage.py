@@ -199,7 +199,7 @@ class Stage(luigi.Task):
     @cached_property
     def planned(self) -> dict[str, dict[str, Any]]:
         """Its `settings` and `data` as they were when it was planned, with files as digests."""
-        return self._current()
+        return {"settings": self._current_settings(), "data": self._digested(self.data())}
 
     @cached_property
     def family(self) -> str:
@@ -230,13 +230,13 @@ class Stage(luigi.Task):
         """Each name that it has in the run's folder, with the path in its artifact."""
         return {} if self.label else {name: name for name in self.published}
 
-    def _current(self) -> dict[str, dict[str, Any]]:
-        digests, cache = self.experiment.digests, self.experiment.cache
-        settings = self.depends_on() | moved_revisions(self.parts(), cache)
-        return {
-            kind: {k: v.digest(digests) if isinstance(v, Files) else v for k, v in values.items()}
-            for kind, values in {"settings": settings, "data": self.data()}.items()
-        }
+    def _current_settings(self) -> dict[str, Any]:
+        moved = moved_revisions(self.parts(), self.experiment.cache)
+        return self._digested(self.depends_on() | moved)
+
+    def _digested(self, values: dict[str, Any]) -> dict[str, Any]:
+        digests = self.experiment.digests
+        return {k: v.digest(digests) if isinstance(v, Files) else v for k, v in values.items()}
 
     # Making its artifact
 
@@ -282,14 +282,21 @@ class Stage(luigi.Task):
             return True
 
     def sources(self) -> list[Path]:
-        """The files outside the cache that it reads."""
-        values = [*self.depends_on().values(), *self.data().values()]
+        """The files outside the cache that it reads, with the models and vectors of its inputs."""
+        values = [value for task in self._readers for value in task.depends_on().values()]
+        values += self.data().values()
         return [file for each in values if isinstance(each, Files) for _, file in each.listed()]
 
     def changes(self) -> list[str]:
         """What is no longer as its fingerprint says."""
-        now = self._current()
-        return [k for kind in now for k, v in now[kind].items() if self.planned[kind].get(k) != v]
+        pairs = [(task.planned["settings"], task._current_settings()) for task in self._readers]
+        pairs.append((self.planned["data"], self._digested(self.data())))
+        return [key for then, now in pairs for key in now if then.get(key) != now[key]]
+
+    @property
+    def _readers(self) -> list[Stage]:
+        """It may load a part that is in its fingerprint only through an input, as Train does."""
+        return [self, *self.inputs.values()]
 
     def _make_as_planned(self, out: Path, work: Path) -> None:
         """Let no result stand under the fingerprint of other files than those that it came from."""

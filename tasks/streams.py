@@ -1,16 +1,13 @@
 """The stages that make streams from other streams, and the task that makes each stream."""
 
 import shutil
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from syncap.corpora.annotations import SPLITS
 from syncap.storage.artifacts import read_manifest
 from syncap.storage.digests import digest
-from syncap.storage.tables import read_table, table_digest
 from syncap.streams.registry import EXTRACTORS, extractor_of, trained_extractors_for
-from syncap.tasks import extract
+from syncap.tasks import extract, library
 from syncap.tasks.extract import StreamStage
 from syncap.tasks.fingerprint import Files
 from syncap.tasks.ingest import DatasetStage, ImportModel
@@ -30,9 +27,7 @@ class MineRoles(DatasetStage):
         return {"captions": self.clone(ParseCaptions)}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.roles.mine import mine_roles
-
-        mine_roles(self.table("captions"), self.options, out)
+        library.mine_roles(self.table("captions"), self.options, out)
 
 
 class TrainMotion(StreamStage):
@@ -48,13 +43,9 @@ class TrainMotion(StreamStage):
 
     def make(self, out: Path, work: Path) -> None:
         labels, flow = self.given("roles", "motions.parquet"), self.given("flow")
-
-        def train() -> None:
-            from syncap.motion.train import train_motion
-
-            train_motion(labels, flow, self.options, self.device, work, out, curves=self.curves)
-
-        _unless_made(self, digest(table_digest(read_table(labels)), flow.name), out, train)
+        key = digest(library.table_digest(library.read_table(labels)), flow.name)
+        if not _copied(self, key, out):
+            library.train_motion(labels, flow, self.options, self.device, work, out, self.curves)
 
 
 class ExtractMotion(StreamStage):
@@ -66,13 +57,11 @@ class ExtractMotion(StreamStage):
         return {"tsn": weights(self, "motion"), **streams(self, ["flow"])}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.motion.tsn import extract_motion
-
         files = read_manifest(self.given("tsn"))["files"]
         tsn = {name: value for name, value in files.items() if name.startswith("tsn/")}
         flow = self.given("flow")
-        extract = partial(extract_motion, self.given("tsn", "tsn"), flow, self.device, out)
-        _unless_made(self, digest(tsn, flow.name), out, extract)
+        if not _copied(self, digest(tsn, flow.name), out):
+            library.extract_motion(self.given("tsn", "tsn"), flow, self.device, out)
 
 
 class TrainCrf(StreamStage):
@@ -91,10 +80,8 @@ class TrainCrf(StreamStage):
         self.dataset.require_splits()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.roles.crf import train_crf
-
         clips, read = self.dataset.path / "clips.parquet", stream_files(self, _CRF.reads)
-        train_crf(self.given("roles"), read, clips, self.options, self.device, out)
+        library.train_crf(self.given("roles"), read, clips, self.options, self.device, out)
 
 
 class PredictTriples(StreamStage):
@@ -106,9 +93,7 @@ class PredictTriples(StreamStage):
         return {"crf": weights(self, "roles"), **streams(self, _CRF.reads)}
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.roles.crf import predict_triples
-
-        predict_triples(self.given("crf", "crf"), stream_files(self, _CRF.reads), out)
+        library.predict_triples(self.given("crf", "crf"), stream_files(self, _CRF.reads), out)
 
 
 _CRF = trained_extractors_for(EXTRACTORS["roles"].streams)["roles"]
@@ -116,9 +101,9 @@ _TRAINED_BY: dict[str, type[Stage]] = {"motion": TrainMotion, "roles": TrainCrf}
 
 
 def streams(
-    task: StreamStage, names: Iterable[str], splits: Sequence[str] = SPLITS
+    task: StreamStage, names: Iterable[str], splits: Sequence[str] = ()
 ) -> dict[str, Stage]:
-    """The tasks that make some streams for `task`, of the clips of `splits` at least."""
+    """The tasks that make some streams for `task`, of the clips of any `splits` at least."""
     imported = task.settings.dataset.imported_streams()
     stages: dict[str, type[Stage]] = {
         "frames": extract.ExtractFrames,
@@ -147,8 +132,8 @@ def weights(task: StreamStage, extractor: str) -> Stage:
     return task.clone(ImportModel if task.model else _TRAINED_BY[extractor])
 
 
-def _unless_made(task: Stage, key: str, out: Path, make: Callable[[], None]) -> None:
-    """Copy the relative that was made from the same content, or else `make` the artifact.
+def _copied(task: Stage, key: str, out: Path) -> bool:
+    """Copy the relative that was made from the same content, and say whether there was one.
 
     A fingerprint changes whenever an input's does. `key` is a digest of what the task really
     reads, which is known only once its inputs exist.
@@ -157,6 +142,5 @@ def _unless_made(task: Stage, key: str, out: Path, make: Callable[[], None]) -> 
     same = [file.parent for file in keys if file.is_file() and file.read_text() == key]
     if found := task.intact(same[:1]):
         shutil.copytree(found[0], out, dirs_exist_ok=True)
-    else:
-        make()
-        (out / _CONTENT_KEY).write_text(key)
+    (out / _CONTENT_KEY).write_text(key)
+    return bool(found)

@@ -16,6 +16,7 @@ from syncap.streams.recipe import Recipe
 from syncap.streams.registry import trained_extractors_for, video_extractors_for
 from syncap.systems.base import System
 from syncap.systems.vlm import Vlm, VlmTuned
+from syncap.tasks import library
 from syncap.tasks.extract import StreamStage
 from syncap.tasks.fingerprint import Fetchable, Files, local_paths, section
 from syncap.tasks.ingest import DatasetStage, ImportModel, Ingest
@@ -45,9 +46,7 @@ class BuildVocabulary(DatasetStage):
         return sentences(self)
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.words.vocabulary import build_vocabulary
-
-        build_vocabulary(self.table("captions"), self.table("exemplars"), self.options, out)
+        library.build_vocabulary(self.table("captions"), self.table("exemplars"), self.options, out)
 
 
 class SystemStage(StreamStage):
@@ -122,10 +121,8 @@ class Train(Training):
         return (*self.settings.syntax.parts(), *self.settings.words.parts())
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.training.train import train
-
         named: Any = self.named
-        train(
+        library.train(
             named.system,
             named.train,
             captions=self.table("captions"),
@@ -161,9 +158,7 @@ class DescribeClips(SystemStage):
         return self.settings.vlm.parts()
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.vlm.descriptions import describe_clips
-
-        describe_clips(
+        library.describe_clips(
             self.dataset.path / "clips.parquet",
             stream_files(self, self.reads)[IMAGE_TOKENS],
             tokens=self.named.values()["descriptions"],
@@ -209,9 +204,7 @@ class TrainAdapter(Training):
         return self.base_model(SHIPPED if "start" in self.inputs else None)
 
     def make(self, out: Path, work: Path) -> None:
-        from syncap.vlm.train import train_adapter
-
-        train_adapter(
+        library.train_adapter(
             self.training,
             self.settings.vlm,
             start=self.optional("start"),

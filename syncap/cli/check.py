@@ -5,16 +5,14 @@ import csv
 import dataclasses
 import sys
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING
 
 from syncap.cli.options import add_config
 from syncap.corpora.coverage import require_coverage, require_splits
+from syncap.corpora.ingest import Corpus, ingest
 from syncap.corpora.settings import DatasetSettings
 from syncap.errors import SyncapError, inert
 from syncap.setting import updated
-
-if TYPE_CHECKING:
-    from syncap.corpora.ingest import Corpus
+from syncap.settings.load import load_settings
 
 _PATHS = ("videos", "exemplars", "features")
 _EXAMPLES = 3
@@ -42,8 +40,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from syncap.corpora.ingest import ingest
-
     settings = _settings(args)
     corpus = ingest(settings, lambda clip_id: True)
     if args.rows:
@@ -59,8 +55,6 @@ def run(args: argparse.Namespace) -> None:
 def _settings(args: argparse.Namespace) -> DatasetSettings:
     base = DatasetSettings()
     if args.config or args.set or not args.annotations:
-        from syncap.settings.load import load_settings
-
         base = load_settings(args.config, args.set).dataset
         if not (base.annotations or args.annotations):
             raise SyncapError(

@@ -1,11 +1,14 @@
 """`syncap clean`: delete the cached artifacts that no run under the root uses."""
 
 import argparse
+import sys
+from pathlib import Path
 
-from syncap.cli.deleting import add_yes, delete_listed
+from rich.filesize import decimal
+
 from syncap.cli.options import add_config
 from syncap.settings.load import load_settings
-from syncap.storage.artifacts import artifacts_in, is_busy
+from syncap.storage.artifacts import artifacts_in, is_busy, read_manifest, remove, scratch, size_of
 from syncap.storage.runs import used_artifacts
 
 
@@ -20,3 +23,25 @@ def run(args: argparse.Namespace) -> None:
     used = set().union(*used_artifacts(root).values())
     found = artifacts_in(root / "cache")
     delete_listed([path for path in found if not (path.name in used or is_busy(path))], args.yes)
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="delete without asking")
+
+
+def delete_listed(artifacts: list[Path], agreed: bool) -> bool:
+    """List artifacts, and delete them if the user agrees. Says whether the user did."""
+    if not artifacts:
+        print("Nothing to delete.")
+        return agreed
+    sizes = [size_of(path) + size_of(scratch(path)) for path in artifacts]
+    for path, size in zip(artifacts, sizes, strict=True):
+        print(f"{decimal(size):>10}  {path}  {read_manifest(path).get('label', 'unfinished')}")
+    total = f"{len(artifacts):,} artifacts, {decimal(sum(sizes))}"
+    if agreed or (sys.stdin.isatty() and input(f"Delete {total}? [y/N] ").lower() in ("y", "yes")):
+        for path in reversed(artifacts):
+            remove(path)
+        print(f"Deleted {total}.")
+        return True
+    print(f"Nothing was deleted. Add --yes to delete these {total}.")
+    return False

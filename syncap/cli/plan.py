@@ -4,12 +4,11 @@ import argparse
 from typing import Any
 
 from syncap.cli.options import add_config
-from syncap.progress import log
 from syncap.setting import typed
 from syncap.settings.load import load_settings
 from syncap.storage.artifacts import read_manifest, scratch
-from syncap.tasks.command import remarks
 from syncap.tasks.extract import Extraction
+from syncap.tasks.idle import report_idle
 from syncap.tasks.registry import ALL, goals
 from syncap.tasks.stage import Experiment, Stage, require_intact, walk
 
@@ -22,8 +21,7 @@ def run(args: argparse.Namespace) -> None:
     experiment = Experiment(load_settings(args.config, args.set))
     tasks = goals(experiment, ALL)
     require_intact(walk(tasks), experiment.digests)
-    for remark in remarks(experiment):
-        log.info("%s", remark)
+    report_idle(experiment, tasks)
     width = max(len(repr(task)) for task in tasks)
     for task in tasks:
         status = "done" if task.complete() else f"to run: {_reason(task)}"

@@ -2,7 +2,7 @@
 
 import argparse
 
-from syncap.cli.deleting import add_yes, delete_listed
+from syncap.cli.clean import add_yes, delete_listed
 from syncap.cli.options import add_config
 from syncap.errors import SyncapError
 from syncap.settings.load import load_settings

@@ -28,7 +28,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-
     if args.rows < 0:
         raise SyncapError(f"--rows {args.rows}: give 0 or more.")
     kinds = {path: _kind(path) for path in args.paths}

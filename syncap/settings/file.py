@@ -27,17 +27,24 @@ def config_path(named: Path | None = None) -> Path | None:
 
 def read_configuration(named: Path | None, overrides: Sequence[str] = ()) -> Sections:
     """The configuration's values, with each `section.key=value` of `overrides` on top."""
-    sections, seen = read_sections(config_path(named)), set()
+    sections = read_sections(config_path(named))
+    for (section, key), value in read_overrides(overrides).items():
+        sections.setdefault(section, {})[key] = value
+    return sections
+
+
+def read_overrides(overrides: Sequence[str]) -> dict[tuple[str, str], str]:
+    """The value of each `section.key=value`, by its section and key."""
+    values = {}
     for override in overrides:
         name, equals, value = override.partition("=")
         section, _, key = name.rpartition(".")
         if not (equals and section and key):
             raise SyncapError(f"--set {override}: write section.key=value, as in train.epochs=3.")
-        if (place := (_section_name(section), _key_name(key))) in seen:
+        if (place := (_section_name(section), _key_name(key))) in values:
             raise SyncapError(f"--set gives {name} twice. Keep one.")
-        seen.add(place)
-        sections.setdefault(place[0], {})[place[1]] = value.strip()
-    return sections
+        values[place] = value.strip()
+    return values
 
 
 def read_sections(path: Path | None) -> Sections:

@@ -15,7 +15,7 @@ from syncap.motion.settings import FlowSettings, MotionSettings
 from syncap.objects.settings import ObjectSettings
 from syncap.roles.settings import RoleSettings
 from syncap.setting import updated, values_of
-from syncap.settings.file import Sections, read_configuration, read_sections
+from syncap.settings.file import Sections, read_configuration, read_overrides, read_sections
 from syncap.settings.run import RunSettings
 from syncap.settings.systems import PREFIX, NamedSystem, resolve_system
 from syncap.streams.recipe import Recipe
@@ -58,6 +58,8 @@ class Settings:
     """No dataset is named, so the synthetic one runs."""
     typed: Sections
     """The values as the user typed them, over the demo's if it runs."""
+    overridden: tuple[tuple[str, str], ...]
+    """The section and key of each `--set`."""
 
     def section(self, name: str) -> Any:
         return self.others[name] if name in self.others else getattr(self, name)
@@ -96,16 +98,6 @@ class Settings:
         others = {name: made.pop(name, own) for name, own in self.others.items()}
         return dataclasses.replace(self, **made, others=others)
 
-    def chosen(self) -> list[str]:
-        """The typed settings that should show in some fingerprint of a run."""
-        profile = read_sections(DEMO_PROFILE) if self.demo else {}
-        return [
-            f"[{name}] {key}"
-            for name in ("words", "train", "metrics", *EXTRACTORS)
-            for key in values_of(self.section(name), "result")
-            if self.typed.get(name, {}).get(key) != profile.get(name, {}).get(key)
-        ]
-
     def values(self) -> dict[str, dict[str, Any]]:
         """Every setting of the run, as JSON values by section."""
         sections = {name: values_of(self.section(name)) for name in [*SECTIONS, *self.others]}
@@ -143,7 +135,8 @@ def load_settings(path: Path | None = None, overrides: Sequence[str] = ()) -> Se
         name: updated(kind(), typed.get(name, {}), f"[{name}]") for name, kind in kinds.items()
     }
     others = {name: sections.pop(name) for name in kinds if name not in SECTIONS}
-    settings = Settings(**sections, others=others, demo=demo, typed=typed)
+    overridden = tuple(read_overrides(overrides))
+    settings = Settings(**sections, others=others, demo=demo, typed=typed, overridden=overridden)
     if not demo and not settings.dataset.annotations:
         raise SyncapError("[dataset] needs annotations = the file or folder of your captions.")
     if not demo and not (settings.dataset.videos or settings.dataset.features):

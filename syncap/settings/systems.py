@@ -68,6 +68,16 @@ def resolve_system(name: str, sections: Sections, run: Iterable[str]) -> NamedSy
     return replace(named, system=replace(named.system, streams=streams))
 
 
+def takes_from(system: str, section: str, key: str, sections: Sections) -> bool:
+    """Whether a system's `key` is the one typed in `section`: `[train]`, its own or a base's."""
+    if section == "train":
+        named = _alone(system.lower(), sections)
+        trained = bool(named.train) and named.system.trained and not named.origin.model
+        return trained and key not in _inherited(named.name, sections, ())
+    marked = sections | {section: sections[section] | {key: section}}
+    return key in values_of(Origin()) or _inherited(system.lower(), marked, ()).get(key) == section
+
+
 def _makes_motion(named: NamedSystem) -> bool:
     """A finished model brings its own motion network, which no other system reads."""
     return not named.origin.model and "motion" in extractors_for(named.system.reads())

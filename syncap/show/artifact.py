@@ -8,9 +8,7 @@ from rich.console import RenderableType
 
 from syncap.errors import SyncapError
 from syncap.progress import duration
-from syncap.show.folder import files
-from syncap.show.layout import facts, titled
-from syncap.show.provenance import provenance
+from syncap.show.layout import facts, files, provenance, titled
 from syncap.storage.artifacts import MANIFEST, read_manifest
 
 

@@ -11,8 +11,7 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 
 from syncap.errors import SyncapError
-from syncap.show.layout import Records, columns, facts, titled
-from syncap.show.provenance import provenance
+from syncap.show.layout import Records, columns, facts, provenance, titled
 from syncap.storage.provenance import STAMP_KEY, read_stamp
 
 _SURVEYED = 1000

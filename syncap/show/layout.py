@@ -2,16 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
 from syncap.errors import inert
+from syncap.storage.artifacts import files_in
 
 _LONGEST = 400
+_MOST_FILES = 30
+_NESTED = {"settings": "{}", "data": "digest of {}", "inputs": "input {}"}
+_RENAMED = {"version": "syncap", "stage_version": "stage version"}
 
 
 def cell(value: Any, style: str = "") -> Text:
@@ -66,6 +72,27 @@ class Records:
             if number:
                 yield Text()
             yield facts(zip(self.header, row, strict=True))
+
+
+def files(folder: Path) -> RenderableType:
+    """A folder's files, with their sizes."""
+    sizes = {name: (folder / name).stat().st_size for name in files_in(folder)}
+    listed = [(name, decimal(size)) for name, size in sizes.items()][:_MOST_FILES]
+    rest = [cell(f"and {len(sizes) - len(listed):,} more")] if len(sizes) > len(listed) else []
+    return titled(f"Files, {decimal(sum(sizes.values()))} in all", facts(listed), *rest)
+
+
+def provenance(stamp: Mapping[str, Any]) -> RenderableType:
+    """What a file's stamp says of its making."""
+    if not stamp:
+        return titled("Provenance", cell("None: the file has no stamp of syncap's."))
+    pairs = []
+    for key, value in stamp.items():
+        if key in _NESTED:
+            pairs += [(_NESTED[key].format(name), item) for name, item in value.items()]
+        elif value not in ("", []):
+            pairs.append((_RENAMED.get(key, key), value))
+    return titled("Provenance", facts(pairs))
 
 
 def _spelt(value: Any) -> str:

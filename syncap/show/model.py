@@ -9,9 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from syncap.captioning.folder import describe
 from syncap.errors import SyncapError
-from syncap.show.folder import files
-from syncap.show.layout import facts, titled
-from syncap.show.provenance import provenance
+from syncap.show.layout import facts, files, provenance, titled
 from syncap.storage.provenance import STAMP_KEY, read_json
 from syncap.training.folder import MODEL, WEIGHTS, training_facts
 from syncap.vlm.card import ADAPTER, CARD, Card

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from rich.console import RenderableType
 from rich.filesize import decimal
+from rich.tree import Tree as Drawing
 
 from syncap.errors import SyncapError
-from syncap.show.layout import Records, facts, titled
-from syncap.show.provenance import provenance
-from syncap.show.tree import draw
+from syncap.show.layout import Records, cell, facts, provenance, titled
 from syncap.storage.tables import table_stamp
-from syncap.syntax.trees import read_tree
+from syncap.syntax.trees import Tree, read_tree
 
 
 def show(path: Path, rows: int) -> Iterator[RenderableType]:
@@ -52,5 +51,17 @@ def _type(kind: pa.DataType) -> str:
 def _first_tree(trees: list[object]) -> Iterator[RenderableType]:
     for number, brackets in enumerate(trees, 1):
         with suppress(SyncapError):  # A row with no parse, or another program's `tree` column.
-            yield titled(f"The tree of row {number}", draw(read_tree(str(brackets))))
+            yield titled(f"The tree of row {number}", _draw(read_tree(str(brackets))))
             return
+
+
+def _draw(tree: Tree) -> Drawing:
+    """A node on each line, with each word beside its tag."""
+    opened = [Drawing("")]
+    for node in tree.walk():
+        if node is None:
+            opened.pop()
+            continue
+        label = cell(node.label) + cell(f" {node.word}" if node.word else "", "bold")
+        opened.append(opened[-1].add(label))
+    return opened[0].children[0]

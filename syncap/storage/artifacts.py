@@ -10,8 +10,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from syncap.progress import log
-from syncap.storage.atomic import commit
+from syncap.storage.atomic import atomic, commit
 from syncap.storage.digest_cache import DigestCache
+from syncap.storage.digests import digest, file_digest
 from syncap.storage.provenance import read_stamp
 
 MANIFEST = "artifact.json"
@@ -74,10 +75,15 @@ def read_manifest(artifact: Path) -> dict[str, Any]:
 
 
 def artifacts_in(cache: Path) -> list[Path]:
-    """Every artifact, finished or begun. A folder of any other name is the user's."""
+    """Every artifact, finished or begun. Any other folder, such as a copy, is the user's."""
     found = {path.with_name(path.name.removeprefix(".work-")) for path in cache.glob("[A-Z]*/*/")}
     ours = (path for path in found if _FINGERPRINT.fullmatch(path.name))
-    return sorted(path for path in ours if is_finished(path) or scratch(path).exists())
+    return sorted(
+        path
+        for path in ours
+        if read_manifest(path).get("stage") == path.parent.name
+        or (scratch(path).exists() and path.parent.name.isidentifier() and not is_finished(path))
+    )
 
 
 def damaged(artifacts: Iterable[Path], digests: DigestCache) -> dict[Path, Path]:
@@ -118,7 +124,22 @@ def remove(artifact: Path) -> None:
         _delete_files(artifact)
 
 
+def keep_copy(model: Path, name: Path, unless_like: Path | None = None) -> None:
+    """Copy a folder of trained weights that is about to go, to `name` with the weights' digest."""
+
+    def weights(folder: Path) -> str:
+        return digest(*map(file_digest, sorted(folder.rglob("*.safetensors"))))[:8]
+
+    if model.is_dir() and (mark := weights(model)) != (unless_like and weights(unless_like)):
+        if not (kept := name.with_name(f"{name.name}-{mark}")).exists():
+            with atomic(kept) as draft:
+                shutil.copytree(model, draft, symlinks=True)
+        log.info("The earlier %s is kept in %s", name.name, kept)
+
+
 def _delete_files(artifact: Path) -> None:
+    if artifact.is_symlink():  # What it points to belongs to another cache.
+        artifact.unlink()
     for name in [MANIFEST, *read_manifest(artifact).get("files", {})]:
         (artifact / name).unlink(missing_ok=True)
     for folder, _, _ in artifact.walk(top_down=False):

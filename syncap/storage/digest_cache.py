@@ -27,7 +27,8 @@ class DigestCache:
 
     def of(self, paths: Sequence[Path]) -> list[str]:
         """Each file's digest, or "" for one that can't be read."""
-        names = [str(path.absolute()) for path in paths]
+        here = str(Path.cwd())
+        names = [os.path.join(here, path) for path in paths]  # noqa: PTH118 (a Path each is slow)
         states = {name: file_state(name) for name in names}
         stale = [name for name in states if self._known.get(name, [""])[0] != states[name]]
         if stale:
@@ -50,7 +51,7 @@ class DigestCache:
 def file_state(name: str | Path) -> str:
     """Changes whenever the file is written, moved or replaced."""
     try:
-        status = os.stat(name)  # noqa: PTH116 (a Path per file costs as much as the call)
+        status = os.stat(name)  # noqa: PTH116 (as above)
     except OSError:
         return "absent"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -19,7 +19,7 @@ MAX_ITEMS = 10_000_000
 MAX_LINE = 2**20
 """The most characters in a line of a table, of sentences or of word vectors."""
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAVE_AS_UTF8 = "Save the file with the encoding UTF-8 (in Excel: 'CSV UTF-8', or .xlsx)."
 
 

@@ -16,7 +16,7 @@ RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 def test_oblong_pixels_remake_only_the_streams_that_see_them(tmp_path, monkeypatch):
     def plan(suffix):
         marks = lambda files, *_, **__: dict.fromkeys(files, suffix)  # noqa: E731
-        monkeypatch.setattr("syncap.tasks.ingest.key_suffixes", marks)
+        monkeypatch.setattr("syncap.video.revisions.key_suffixes", marks)
         settings = load_settings(
             Path("videos.cfg"), ["run.systems=vlm, fusion", "objects.mask_padding=yes"]
         )

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import h5py
 import pandas as pd
@@ -38,6 +40,11 @@ def test_a_copied_project_has_nothing_to_do_and_never_imports_torch(finished):
 def test_planning_from_nothing_never_imports_torch(fresh):
     assert "torch" not in fresh.imported("Ingest")
     assert (fresh.run / "clips.parquet").exists()
+
+
+def test_a_plan_of_an_ingested_dataset_never_imports_arrow(finished):
+    script = "import sys, syncap.cli; syncap.cli.main(['plan']); sys.exit('pyarrow' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], cwd=finished.folder, check=True)
 
 
 def test_changed_epochs_rerun_training_and_going_back_reruns_nothing(finished, capsys):

@@ -16,17 +16,18 @@ from syncap.storage.rejects import Reject
 from syncap.storage.runs import RunRecord
 from syncap.tasks.extract import ExtractFrames
 from syncap.tasks.stage import Experiment
+from syncap.tasks.train import Train
 from syncap.video import frames
 from syncap.video.clip import TIMED_OUT
 
 
 @contextmanager
-def handling(event, handler):
-    pipeline.ExtractFrames.event_handler(event)(handler)
+def handling(event, handler, stage=ExtractFrames):
+    getattr(pipeline, stage.__name__).event_handler(event)(handler)
     try:
         yield
     finally:
-        ExtractFrames.remove_event_handler(event, handler)
+        stage.remove_event_handler(event, handler)
 
 
 def features(project):
@@ -78,10 +79,11 @@ def test_a_run_folder_of_the_first_release_is_taken_over(finished):
     (finished.run / "run.json").write_text(json.dumps(record))
     assert RunRecord.read(finished.run).imitators == ["exemplar_only", "scvc"]
     (finished.run / "tables" / "notes.txt").write_text("Mine.")
+    (finished.run / "report.html").write_text("Mine.")
     finished.edit("resamples = 100", "resamples = 101")
     assert finished.build("Train") == set()
     assert [path.name for path in (finished.run / "tables").iterdir()] == ["notes.txt"]
-    assert not (finished.run / "earlier").exists()
+    assert [path.read_text() for path in finished.run.glob("earlier/*")] == ["Mine."]
 
 
 def test_redo_leaves_what_another_run_uses(finished, capsys):
@@ -112,7 +114,9 @@ def test_a_video_that_is_missing_for_a_moment_is_tried_again(fresh, unbroken):
     ):
         fresh.build("Train", system="seq2seq")
     assert "clip0" not in features(fresh)
+    shutil.rmtree(fresh.run / "models")  # The cache now has the only copy.
     fresh.build("Train", system="seq2seq")
+    assert [*fresh.run.glob("earlier/models/seq2seq-*/weights.safetensors")]
     assert features(fresh) == features(unbroken)
     weights = "models/seq2seq/weights.safetensors"
     assert (fresh.run / weights).read_bytes() == (unbroken.run / weights).read_bytes()
@@ -164,7 +168,66 @@ def test_the_summary_counts_each_lost_row(fresh, capsys):
     assert (printed.count("1 × clip"), printed.count("1 × caption")) == (1, 2)
 
 
-@pytest.mark.parametrize("command", [["plan"], ["run", "Ingest"], ["run", "ParseCaptions"]])
-def test_a_setting_that_no_stage_reads_is_named(fresh, capsys, command):
-    assert fresh.syncap(*command, "--set", "flow.method=tvl1") == 0
+@pytest.mark.parametrize("command", [["plan"], ["run", "Ingest"]])
+def test_a_setting_of_the_file_that_no_stage_reads_is_named(fresh, capsys, command):
+    fresh.edit("[run]", "[flow]\nmethod = tvl1\n[run]")
+    assert fresh.syncap(*command) == 0
     assert "No effect on this run: [flow] method." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("overrides", "idle"),
+    [
+        ("flow.method=tvl1", "[flow] method"),
+        ("words.model=other", "[words] model"),
+        ("caption.shard_size=2", "[caption] shard_size"),
+        ("system.gfn.width=8", "[system.gfn] width"),
+        ("train.epochs=3 run.systems=exemplar_only", "[train] epochs"),
+        ("train.epochs=3 system.scvc.epochs=1 system.seq2seq.epochs=1", "[train] epochs"),
+        ("train.epochs=3 system.scvc.epochs=1", ""),
+        ("system.scvc.width=8 run.systems=scvc_guided", ""),
+        ("objects.mask_padding=no run.systems=css", ""),
+    ],
+)
+def test_an_override_is_used_or_refused(fresh, capsys, overrides, idle):
+    assert fresh.syncap("plan", *(f"--set={each}" for each in overrides.split())) == bool(idle)
+    assert (f"syncap: No effect on this run: {idle}" in capsys.readouterr().err) == bool(idle)
+
+
+def test_whatever_stands_in_place_of_a_runs_file_is_kept_and_the_file_comes_back(finished):
+    first, run = finished.results(), finished.run
+    edited = ["scores.json", "scores/scvc.json", "outputs/scvc.parquet", "run.json", "figures"]
+    shutil.rmtree(run / "figures")
+    (run / "report.html").unlink()
+    (run / "report.html").mkdir()
+    for name in [*edited, "report.html/notes.txt"]:
+        (run / name).write_text("Mine.")
+    assert finished.build() == set()
+    assert finished.results() == first
+    assert [f.read_text() for f in run.glob("earlier/**") if f.is_file()] == ["Mine."] * 6
+
+
+def test_a_run_never_takes_away_its_own_input(finished, capsys):
+    finished.edit("videos = videos", "features = data/runs/mine/frames.h5")
+    assert finished.syncap("run", "Ingest") == 1
+    assert "frames.h5 lies in this run's own folder" in capsys.readouterr().err
+    assert (finished.run / "frames.h5").exists()
+
+
+def test_clean_leaves_a_backup_and_what_a_link_points_to(finished, tmp_path):
+    cache = finished.folder / "data" / "cache"
+    backup = shutil.copytree(cache / "Train", cache / "Backup")
+    linked = next((cache / "Generate").iterdir())
+    linked.symlink_to(linked.rename(tmp_path / "elsewhere"))
+    shutil.rmtree(finished.run)
+    assert finished.syncap("clean", "--yes") == 0
+    assert {path.parent for path in finished.artifacts()} == {backup}
+    assert len([*backup.glob("*/weights.safetensors")]) == 2
+    assert (tmp_path / "elsewhere" / "outputs.parquet").exists()
+
+
+def test_training_notices_that_its_vocabularys_vectors_have_changed(finished, capsys):
+    finished.edit("epochs = 2", "epochs = 1")
+    with handling(luigi.Event.START, lambda task: finished.edit("0.", "9.", "glove.txt"), Train):
+        assert finished.syncap("run", "Train", "--system", "seq2seq") == 30
+    assert "[words] glove changed during the run" in capsys.readouterr().err
