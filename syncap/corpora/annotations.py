@@ -5,7 +5,6 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from syncap.corpora.split_names import SPLIT_NAMES
 from syncap.errors import SyncapError
 from syncap.storage.rejects import Reject
 
@@ -95,11 +94,3 @@ def tidy(text: str) -> str:
         text = text.replace("\ufeff", "").encode(errors="ignore").decode()
         text = unicodedata.normalize("NFC", text)  # macOS writes é as two characters.
     return " ".join(text.split())
-
-
-def split_named(name: str, where: object) -> str | None:
-    """`train`, `val` or `test` for any usual spelling of it, and None for a blank."""
-    key = name.strip().rstrip(".").casefold()
-    if key and key not in SPLIT_NAMES:
-        raise SyncapError(f"{where}: '{name}' is not a split. Write train, val or test.")
-    return SPLIT_NAMES.get(key)

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.sheets import NO_VALUE, Sheet
 from syncap.corpora.source import Source
+from syncap.corpora.split_names import split_named
 from syncap.corpora.times import seconds
 from syncap.corpora.videos import list_videos, source_video, without_suffix
 from syncap.errors import SyncapError

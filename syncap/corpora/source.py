@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from syncap.corpora.jsonfiles import read_json
-from syncap.corpora.split_names import is_held_out, placement, split_in, split_of_folder
+from syncap.corpora.split_names import (
+    is_held_out,
+    placement,
+    split_in,
+    split_named,
+    split_of_folder,
+)
 from syncap.errors import SyncapError
 from syncap.storage.text import content_suffix
 
@@ -53,6 +59,11 @@ class Source:
     def caption(self, record: Any, key: str = "caption") -> str:
         """A record's caption. A null one is blank, and so becomes a reject."""
         return self.text(record, key, optional=holds(record, key))
+
+    def split_of(self, record: Any, key: str, clip: str) -> str | None:
+        """The split that a clip's record names, or else the file's."""
+        typed = self.text(record, key, optional=True)
+        return split_named(typed, f"{self.path}, {clip}") or self.split
 
     def items(self, record: Any, key: str, kind: type = object) -> list[Any]:
         """A record's list, whose items are all of `kind`."""

@@ -1,9 +1,11 @@
-"""The splits that the names of files and folders speak of."""
+"""Recognising a split in a table's cell, or in the name of a file or folder."""
 
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+
+from syncap.errors import SyncapError
 
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -12,6 +14,14 @@ SPLIT_NAMES = {
 }
 _UNCLEAR = {"eval", "evaluation", "heldout", "holdout"}
 _PADDING = {"clip", "clips", "data", "set", "split", "video", "videos"}
+
+
+def split_named(name: str, where: object) -> str | None:
+    """`train`, `val` or `test` for any usual spelling of it, and None for a blank."""
+    key = name.strip().rstrip(".").casefold()
+    if key and key not in SPLIT_NAMES:
+        raise SyncapError(f"{where}: '{name}' is not a split. Write train, val or test.")
+    return SPLIT_NAMES.get(key)
 
 
 def split_in(name: str) -> str | None:

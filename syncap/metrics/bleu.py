@@ -36,12 +36,8 @@ def bleu(sums: np.ndarray, order: int = ORDERS) -> np.ndarray:
 bleu1, bleu2, bleu3 = (partial(bleu, order=order) for order in (1, 2, 3))
 
 
-def _closest(outputs: Sentences, references: Sentences) -> np.ndarray:
+def _closest(outputs: Sentences, references: Sentences) -> list[int]:
     """The length of the reference that is closest in length; ties go to the shorter."""
-    # On one line, with the clips so far apart that no other clip's reference is ever the nearest.
-    spacing = 2 * max(outputs.lengths.max(), references.lengths.max()) + 1
-    marks = np.sort(references.clip * spacing + references.lengths)
-    points = outputs.clip * spacing + outputs.lengths
-    after = np.searchsorted(marks, points)
-    below, above = marks.take(after - 1, mode="clip"), marks.take(after, mode="clip")
-    return np.where(abs(points - below) <= abs(above - points), below, above) % spacing
+    lengths = [sorted(set(map(len, group))) for group in references.groups]
+    rows = zip(outputs.lengths.tolist(), outputs.clip.tolist(), strict=True)
+    return [min(lengths[clip], key=lambda other: abs(other - own)) for own, clip in rows]

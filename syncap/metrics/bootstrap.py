@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,6 +66,14 @@ def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> 
     return {
         name: summarise(statistics[name].value(), scores, len(statistics[name].per_clip))
         for name, scores in resample(statistics, resamples, seed).items()
+    }
+
+
+def as_json(found: Mapping[str, Estimate]) -> dict[str, dict[str, Any]]:
+    """The `scores` and `intervals` of a scores.json."""
+    return {
+        "scores": {name: score.value for name, score in found.items()},
+        "intervals": {name: score.interval for name, score in found.items() if score.interval},
     }
 
 

@@ -71,10 +71,7 @@ class PictureEmbedder:
         return functional.normalize(vectors.mean(0, keepdim=True)).numpy()
 
 
-@cache
-def picture_embedder(judge: MatchJudge, device: str) -> PictureEmbedder:
-    """This process's embedder for this judge."""
-    return PictureEmbedder(judge, device)
+picture_embedder = cache(PictureEmbedder)
 
 
 def embedded_pictures(

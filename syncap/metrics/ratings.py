@@ -13,7 +13,7 @@ import numpy as np
 from syncap.corpora.jsonfiles import read_json, read_json_text
 from syncap.corpora.sheets import NO_VALUE, read_sheet
 from syncap.errors import SyncapError, suggest
-from syncap.metrics.bootstrap import Statistic, estimate
+from syncap.metrics.bootstrap import Statistic, as_json, estimate
 from syncap.metrics.registry import ASPECTS
 from syncap.metrics.settings import MetricSettings
 from syncap.storage.atomic import atomic
@@ -149,9 +149,8 @@ def score_sheets(run: Path, sheets: Sequence[Path], key: Path, overwrite: bool) 
         statistics = dict(zip(ASPECTS, map(Statistic, by_aspect), strict=True))
         found = estimate(statistics, defaults.resamples, defaults.seed)
         rated = {aspect: found[aspect] for aspect in ASPECTS if counts[aspect]}
-        table["scores"][system] = {aspect: score.value for aspect, score in rated.items()}
-        table["intervals"][system] = {a: s.interval for a, s in rated.items() if s.interval}
-        table["counts"][system] = counts
+        for part, values in (as_json(rated) | {"counts": counts}).items():
+            table[part][system] = values
         current = run / "outputs" / f"{system}.parquet"
         if not current.is_file() or file_digest(current) != outputs[system]:
             notes.append(f"The outputs of {system} have changed since they were rated.")

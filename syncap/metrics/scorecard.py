@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from syncap import __version__
-from syncap.metrics.bootstrap import Statistic, estimate, gain, ratio
+from syncap.metrics.bootstrap import Statistic, as_json, estimate, gain, ratio
 from syncap.metrics.registry import METRICS
 from syncap.metrics.sentences import Outputs, Sentences, tokenized
 from syncap.metrics.settings import MetricSettings
@@ -152,8 +152,7 @@ class Scorecard:
         }
         counts = {"clips": clips, "test_clips": test_clips, "seen_clips": seen_clips}
         return {
-            "scores": {name: score.value for name, score in found.items()},
-            "intervals": {name: score.interval for name, score in found.items() if score.interval},
+            **as_json(found),
             "signature": "|".join(f"{key}:{value}" for key, value in entries.items()),
             "coverage": counts | {"outputs": outputs},
             "notes": [*self.notes, *partial],

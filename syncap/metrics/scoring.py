@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from syncap.errors import SyncapError
-from syncap.metrics.bootstrap import estimate
+from syncap.metrics.bootstrap import as_json, estimate
 from syncap.metrics.files import References, Results, some
 from syncap.metrics.registry import JUDGES, METRICS
 from syncap.metrics.scorecard import Scorecard, TreePairs
 from syncap.metrics.sentences import tokenized
 from syncap.metrics.settings import MetricSettings
-from syncap.progress import progress
 from syncap.syntax.card import MOST_WORDS
-from syncap.syntax.parsers import chunks, load_parser
+from syncap.syntax.parsers import chunks_to_parse, load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.words.settings import WordSettings
 
@@ -72,9 +71,10 @@ class Scoring:
     def _pictures(self, clip_ids: Collection[str]) -> Pictures:
         if not (self.videos and self.metrics.match_frames):
             return self.pictures
+        from syncap.metrics.match import embedded_pictures  # It imports torch.
+
         clips = self.references.footage(clip_ids, self.videos)
-        embed = METRICS["match"].function("embedded_pictures")
-        return embed(self.metrics.match_judge(), clips, self.device)
+        return embedded_pictures(self.metrics.match_judge(), clips, self.device)
 
     def _measure(self, results: Results, pictures: Pictures) -> Scorecard:
         entries, everything = self.references.entries, results.exemplars or self.everything
@@ -106,10 +106,8 @@ class Scoring:
         sentences = usable | {words for words in outputs if len(words) <= MOST_WORDS}
         parser = load_parser(syntax, self.device)
         trees: dict[Sequence[str], str] = {}
-        with progress(None, "Parsing", "sentences", len(sentences)) as bar:
-            for chunk in chunks(sorted(sentences, key=lambda words: (len(words), words))):
-                trees.update(zip(chunk, map(str, parser.parse(chunk)), strict=True))
-                bar.update(len(chunk))
+        for chunk in chunks_to_parse(sentences):
+            trees.update(zip(chunk, map(str, parser.parse(chunk)), strict=True))
         return [
             (trees.get(ours), trees[theirs] if theirs in usable else None)
             for ours, theirs in zip(outputs, exemplars, strict=True)
@@ -142,8 +140,7 @@ def _difference(first: Scorecard, second: Scorecard) -> dict[str, Any]:
     differences = {name: first.statistics[name] - second.statistics[name] for name in shared}
     paired = estimate(differences, first.settings.resamples, first.settings.seed)
     return {
-        "scores": {name: found.value for name, found in paired.items()},
-        "intervals": {name: found.interval for name, found in paired.items() if found.interval},
+        **as_json(paired),
         "p_values": {name: found.p_value for name, found in paired.items() if found.interval},
         "notes": ["The first file less the second; p is of a two-sided paired bootstrap."],
     }

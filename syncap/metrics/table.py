@@ -1,7 +1,7 @@
 """Scores as tables show them: over several seeds, and in the terminal."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean, stdev
 from typing import Any
 
@@ -32,6 +32,17 @@ def over_seeds(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
+def owners_of(
+    systems: Mapping[str, Any], texts: Callable[[Any], list[str]]
+) -> dict[str, list[str]]:
+    """Each of the texts in some systems' results, with the systems that have it."""
+    owners = defaultdict(list)
+    for name, result in systems.items():
+        for text in filter(None, texts(result)):
+            owners[text].append(name)
+    return owners
+
+
 def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
     """A column for each system, from its scores.json, with the notes and signatures beneath."""
     lines = [Text("In brackets: the 95% bootstrap interval.", "dim")]
@@ -43,10 +54,7 @@ def score_table(systems: Mapping[str, Mapping[str, Any]]) -> RenderableType:
     ]
     if any("deviations" in result for result in systems.values()):
         lines.insert(0, Text(DEVIATIONS, "dim"))
-    remarks = defaultdict(list)
-    for system, result in systems.items():
-        for remark in filter(None, [*result.get("notes", ()), result.get("signature")]):
-            remarks[remark].append(system)
+    remarks = owners_of(systems, lambda one: [*one.get("notes", ()), one.get("signature")])
     for remark, owners in remarks.items():
         prefix = "" if len(owners) == len(systems) else f"{', '.join(owners)}: "
         lines.append(Text(prefix + remark, "dim"))

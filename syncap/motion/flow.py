@@ -15,8 +15,8 @@ from syncap.compute import thread_count
 from syncap.motion.settings import FlowSettings
 from syncap.motion.snippets import FLOWS, REFERENCE_HEIGHT, encode, file_rows, frame_size, quantise
 from syncap.storage.features import Arrays
+from syncap.video.clip import Extract
 from syncap.video.decoding import decode_clips
-from syncap.video.shards import Extract
 
 CORNERS = 200
 INLIER_DISTANCE = 1 / 256

@@ -1,7 +1,6 @@
 """The object stage (LSTM-CSS, section 2.1.2): the embedding O and the local constraints C."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
@@ -11,7 +10,6 @@ from syncap.objects.canvas import CanvasSampler
 from syncap.objects.classes import CLASSES, ID_COUNT, IDS
 from syncap.objects.detectors import DETECTORS
 from syncap.objects.settings import ObjectSettings
-from syncap.runtime import Network
 from syncap.storage.features import Arrays, padded
 from syncap.storage.rejects import Reject
 from syncap.video.batching import through_network
@@ -19,23 +17,23 @@ from syncap.video.clip import Clip
 from syncap.video.decoding import decode_clips
 
 
-@dataclass(frozen=True)
 class ObjectExtractor:
     """Gives the streams `objects`, `regions` and `boxes`."""
 
-    settings: ObjectSettings
-    sampler: CanvasSampler
-    detector: Network
-
-    @property
-    def facts(self) -> dict[str, dict[str, object]]:
-        return {"objects": {"classes": CLASSES}}
+    def __init__(self, settings: ObjectSettings, device: str) -> None:
+        self.settings, self.facts = settings, {"objects": {"classes": CLASSES}}
+        masked, weights = settings.mask_padding, settings.parts()[0].fetch()
+        self.sampler = CanvasSampler(settings.frames, settings.size, square_pixels=masked)
+        self.detector = DETECTORS[settings.detector](weights, self.sampler.shape, masked, device)
 
     def __call__(self, clips: Sequence[Clip]) -> Iterator[tuple[Clip, Arrays | Reject]]:
         timeout, decoders = self.settings.timeout, max(1, thread_count() // 2)
         frames = decode_clips(clips, self.sampler, timeout=timeout, workers=decoders)
         streams = partial(object_streams, settings=self.settings)
         return through_network(self.detector, frames, streams)
+
+
+object_extractor = cache(ObjectExtractor)
 
 
 def object_streams(found: np.ndarray, settings: ObjectSettings) -> Arrays:
@@ -59,11 +57,3 @@ def object_streams(found: np.ndarray, settings: ObjectSettings) -> Arrays:
         "regions": padded(np.stack(regions), settings.frames),
         "boxes": padded(np.vstack(boxes, dtype=np.float32), settings.frames * settings.regions),
     }
-
-
-@cache
-def object_extractor(settings: ObjectSettings, device: str) -> ObjectExtractor:
-    sampler = CanvasSampler(settings.frames, settings.size, square_pixels=settings.mask_padding)
-    weights = settings.parts()[0].fetch()
-    detector = DETECTORS[settings.detector](weights, sampler.shape, settings.mask_padding, device)
-    return ObjectExtractor(settings, sampler, detector)

@@ -13,8 +13,7 @@ import jinja2
 from syncap import __version__
 from syncap.metrics.evaluate import clip_captions
 from syncap.metrics.registry import ALIGNMENT_PRIOR
-from syncap.report.chart import Figure
-from syncap.report.figures import css_figures, scvc_figures, training_figures
+from syncap.report.figures import Figure, css_figures, scvc_figures, training_figures
 from syncap.report.gallery import gallery, leading
 from syncap.report.papers import css_tables, scvc_tables
 from syncap.report.run_summary import coverage_tables, settings_table, stream_tables, time_tables

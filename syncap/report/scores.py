@@ -1,12 +1,12 @@
 """The tables of every system's scores, and the answers that they give."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 from syncap.metrics.bootstrap import Estimate
 from syncap.metrics.registry import ALIGNMENT_PRIOR, JUDGES, METRICS, PEOPLE, SIGNIFICANCE, Metric
+from syncap.metrics.table import owners_of
 from syncap.report.systems import Scored
 from syncap.report.table import SURE, Cell, Number, Table
 
@@ -124,7 +124,7 @@ def score_tables(systems: Sequence[Scored], people: Result | None) -> Iterator[T
     notes = [
         ("All systems" if 1 < len(systems) == len({*owners} - {PEOPLE}) else ", ".join(owners))
         + f": {note}"
-        for note, owners in _grouped(everyone, lambda result: result["notes"]).items()
+        for note, owners in owners_of(everyone, lambda result: result["notes"]).items()
         if note != ALIGNMENT_PRIOR
     ]
     yield table("scores", qualities(systems, own).capitalize(), own, *notes)
@@ -132,7 +132,7 @@ def score_tables(systems: Sequence[Scored], people: Result | None) -> Iterator[T
     if len(systems) > 1:
         yield _differences(systems)
     yield table("controls", "Controls: each clip given another clip's video", _CONTROLS)
-    signatures = _grouped(everyone, lambda result: [result["signature"]])
+    signatures = owners_of(everyone, lambda result: [result["signature"]])
     yield Table(
         "signatures",
         "Signatures",
@@ -191,14 +191,3 @@ def _number(result: Result, metric: str) -> Number | None:
 
 def _listed(words: Sequence[str]) -> str:
     return " and ".join(", ".join(words).rsplit(", ", 1))
-
-
-def _grouped(
-    results: Mapping[str, Result], texts: Callable[[Result], list[str]]
-) -> dict[str, list[str]]:
-    """Each text, with the systems that have it."""
-    owners = defaultdict(list)
-    for name, result in results.items():
-        for text in texts(result):
-            owners[text].append(name)
-    return owners

@@ -1,18 +1,14 @@
 """The two kinds of extractor: one decodes videos, and one reads other streams."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from syncap.video.clip import Clip
+from syncap.video.clip import Extract
 
 if TYPE_CHECKING:
     from syncap.storage.features import Arrays
-    from syncap.storage.rejects import Reject
-
-type Extract = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
-"""Each clip with its streams, or with the reason why it has none."""
 
 type Predict = Callable[[Arrays], Arrays]
 """One clip's new streams, from its others."""

@@ -6,12 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from syncap.progress import progress
 from syncap.storage.digests import digest
 from syncap.storage.rejects import Reject, write_rejects
 from syncap.storage.tables import read_table, table_stamp, write_table
 from syncap.syntax.card import MOST_WORDS
-from syncap.syntax.parsers import chunks, load_parser
+from syncap.syntax.parsers import chunks_to_parse, load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize
 from syncap.syntax.trees import syntax_tokens
@@ -95,18 +94,10 @@ def _parse(
     sentences: list[list[str]], settings: SyntaxSettings, device: str, work: Path
 ) -> Iterator[pa.Table]:
     """Parse in chunks, which `work` keeps for a run that is cut short."""
-    sentences.sort(key=lambda words: (len(words), words))
-    with progress(None, "Parsing", "sentences", len(sentences)) as bar:
-        for chunk in chunks(sentences):
-            path = work / f"{digest(chunk)}.parquet"
-            if not path.exists():
-                trees = load_parser(settings, device).parse(chunk)
-                columns = [
-                    chunk,
-                    [tree.tags() for tree in trees],
-                    [str(tree) for tree in trees],
-                    [syntax_tokens(tree) for tree in trees],
-                ]
-                write_table(pa.table(columns, schema=_PARSED), path)
-            yield read_table(path).cast(_PARSED)
-            bar.update(len(chunk))
+    for chunk in chunks_to_parse(sentences):
+        path = work / f"{digest(chunk)}.parquet"
+        if not path.exists():
+            trees = load_parser(settings, device).parse(chunk)
+            tags, tokens = [tree.tags() for tree in trees], list(map(syntax_tokens, trees))
+            write_table(pa.table([list(chunk), tags, list(map(str, trees)), tokens], _PARSED), path)
+        yield read_table(path).cast(_PARSED)

@@ -1,11 +1,13 @@
 """One interface over the parsers."""
 
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import batched
 from typing import Protocol
 
 from syncap.errors import SyncapError
+from syncap.progress import progress
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.trees import ROOT, Tree
@@ -49,5 +51,12 @@ def load_parser(settings: SyntaxSettings, device: str = "auto") -> Parser:
     return Parser(pkgutil.resolve_name(BACKENDS[settings.parser])(settings, device))
 
 
-def chunks(sentences: Sequence[Sequence[str]]) -> Iterator[Sequence[Sequence[str]]]:
-    return (sentences[start : start + CHUNK] for start in range(0, len(sentences), CHUNK))
+def chunks_to_parse[Words: Sequence[str]](
+    sentences: Collection[Words],
+) -> Iterator[Sequence[Words]]:
+    """Chunks of sentences of like length, in a fixed order, under a progress bar."""
+    ordered = sorted(sentences, key=lambda words: (len(words), words))
+    with progress(None, "Parsing", "sentences", len(ordered)) as bar:
+        for chunk in batched(ordered, CHUNK, strict=False):
+            yield chunk
+            bar.update(len(chunk))

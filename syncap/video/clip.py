@@ -1,7 +1,13 @@
 """What the video stages work on."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from syncap.storage.features import Arrays
+    from syncap.storage.rejects import Reject
 
 TIMED_OUT = "decoder timed out"
 CRASHED = "decoder crashed"
@@ -18,3 +24,10 @@ class Clip:
     path: Path
     start: float | None = None
     end: float | None = None
+
+
+type Extract = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
+"""Gives each clip with its streams, or with the reason why it has none.
+
+It may have an attribute `facts`: by stream, what to add to that stream's stamp.
+"""

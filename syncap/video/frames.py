@@ -60,10 +60,7 @@ class FrameExtractor:
         return through_network(self.network, decoded, lambda rows: {STREAM: padded(rows, count)})
 
 
-@cache
-def frame_extractor(settings: FrameSettings, device: str) -> FrameExtractor:
-    """This process's extractor for these settings."""
-    return FrameExtractor(settings, device)
+frame_extractor = cache(FrameExtractor)
 
 
 def _backbone(folder: Path) -> nn.Module:

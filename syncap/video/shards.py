@@ -9,10 +9,7 @@ from syncap.errors import SyncapError
 from syncap.progress import progress
 from syncap.storage.features import Arrays, FeatureFile, FeatureWriter
 from syncap.storage.rejects import Reject, read_rejects, write_rejects
-from syncap.video.clip import PASSING_REASONS, Clip
-
-Extract = Callable[[Sequence[Clip]], Iterator[tuple[Clip, Arrays | Reject]]]
-"""It may have an attribute `facts`: by stream, what to add to that stream's stamp."""
+from syncap.video.clip import PASSING_REASONS, Clip, Extract
 
 Facts = Mapping[str, Mapping[str, Any]]
 Row = tuple[str, Arrays | Reject, Facts]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from syncap.report.chart import Axis, thinned
+from syncap.report.figures import Axis, thinned
 from syncap.report.table import Number, Table, latex, markdown, spreadsheet
 
 TEXTS = st.text("ab1 \n\\`*_[]()<>|&~$!#@:{}%^=+-", min_size=1).filter(str.strip)

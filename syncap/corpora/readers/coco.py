@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source, holds
 from syncap.corpora.videos import posix_name, without_suffix
@@ -29,6 +29,6 @@ def _entry(source: Source, image: object, into: Annotations) -> Entry:
     """The clip is named by its `file_name`, or else by its `id`."""
     typed = source.text(image, "file_name", optional=True) or source.text(image, "id")
     name = posix_name(typed.strip())
-    split = split_named(source.text(image, "split", optional=True), f"{source.path}, {name}")
+    split = source.split_of(image, "split", name)
     clip_id = without_suffix(name)
-    return into.add(Entry(clip_id, (name,), clip_id, split or source.split), source.path)
+    return into.add(Entry(clip_id, (name,), clip_id, split), source.path)

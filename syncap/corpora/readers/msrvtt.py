@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source, holds
 from syncap.corpora.videos import source_video
@@ -17,11 +17,9 @@ def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations
     for source in sources:
         for video in source.items(source.json, "videos"):
             name = source.text(video, "video_id").strip()
-            split = split_named(
-                source.text(video, "split", optional=True), f"{source.path}, {name}"
-            )
+            split = source.split_of(video, "split", name)
             group = source_video(source.text(video, "url", optional=True))
-            into.add(Entry(name, (name,), group or name, split or source.split), source.path)
+            into.add(Entry(name, (name,), group or name, split), source.path)
     for source in sources:
         for sentence in source.items(source.json, "sentences"):
             name = source.text(sentence, "video_id").strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from syncap.corpora.annotations import Annotations, Entry, split_named
+from syncap.corpora.annotations import Annotations, Entry
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source, holds
 
@@ -21,8 +21,7 @@ def recognises(source: Source, settings: DatasetSettings) -> bool:
 def read(sources: Sequence[Source], settings: DatasetSettings, into: Annotations) -> None:
     for source in sources:
         for name, video in source.json["database"].items():
-            subset = source.text(video, "subset", optional=True)
-            split = split_named(subset, f"{source.path}, {name}") or source.split
+            split = source.split_of(video, "subset", name)
             for index, segment in enumerate(source.items(video, "annotations")):
                 try:
                     start, end = map(float, source.items(segment, "segment"))
