@@ -34,8 +34,9 @@ class Splitting:
         spans = dict.fromkeys(zip(map(_seconds, starts), map(_seconds, ends), strict=True))
         for start, end in spans:
             if not 0 <= (start or 0) < (math.inf if end is None else end):
+                until = "the end" if end is None else f"{end} s"
                 raise SyncapError(
-                    f"From {start or 0} s to {end} s is no time range. Mend the times."
+                    f"From {start or 0} s to {until} is no time range. Mend the times."
                 )
         return cls(tuple(spans), _read_split(split))
 

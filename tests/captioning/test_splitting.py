@@ -1,11 +1,13 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from syncap.captioning.scenes import cut_frames
 from syncap.captioning.splitting import LONGEST_SCENE, SHORTEST_SCENE, Splitting
+from syncap.errors import SyncapError
 
 durations = st.floats(SHORTEST_SCENE, 1000)
 
@@ -42,3 +44,8 @@ def test_a_short_shot_loses_its_less_clear_cut():
 
 def test_fast_motion_is_no_cut_even_where_frames_repeat():
     assert not len(cut_frames(np.tile([30.0, 0, 0, 0], 50), 25))
+
+
+def test_an_impossible_start_is_named():
+    with pytest.raises(SyncapError, match=r"From -5\.0 s to the end"):
+        Splitting.of([-5])
