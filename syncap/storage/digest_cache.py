@@ -29,7 +29,7 @@ class DigestCache:
         """Each file's digest, or "" for one that can't be read."""
         here = str(Path.cwd())
         names = [os.path.join(here, path) for path in paths]  # noqa: PTH118 (a Path each is slow)
-        states = {name: file_state(name) for name in names}
+        states = {name: file_state(name, inode=True) for name in names}
         stale = [name for name in states if self._known.get(name, [""])[0] != states[name]]
         if stale:
             pool = ThreadPoolExecutor(thread_count())
@@ -48,13 +48,18 @@ class DigestCache:
             draft.write_text(json.dumps(self._known))
 
 
-def file_state(name: str | Path) -> str:
-    """Changes whenever the file is written, moved or replaced."""
+def file_state(name: str | Path, inode: bool = False) -> str:
+    """Changes whenever the file is written, moved or replaced.
+
+    Only the `inode` tells apart two files of one size that were written at one moment, as when
+    their folders are swapped. But on some network disks it changes by itself.
+    """
     try:
         status = os.stat(name)  # noqa: PTH116 (as above)
     except OSError:
         return "absent"
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    number = f" {status.st_ino}" if inode else ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}{number}"
 
 
 def _digest(name: str) -> str:
