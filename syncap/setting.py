@@ -6,11 +6,9 @@ import types
 import typing
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from syncap.errors import SyncapError, suggest
-
-Section = TypeVar("Section")
 
 _TRUTH = {"yes": True, "true": True, "on": True, "1": True}
 _TRUTH |= {"no": False, "false": False, "off": False, "0": False}

@@ -24,9 +24,9 @@ from syncap.storage.runs import RunRecord
 from syncap.tasks.evaluate import Evaluate, EvaluatePeople, record
 from syncap.tasks.extract import Extraction
 from syncap.tasks.idle import report_idle
-from syncap.tasks.ingest import Ingest
+from syncap.tasks.ingest import ImportModel, Ingest
 from syncap.tasks.publish import keep_model, publish, require_inputs_elsewhere
-from syncap.tasks.registry import ALL, goals, stage_class, whole_run
+from syncap.tasks.registry import ALL, goals, planned_with
 from syncap.tasks.stage import Experiment, Stage, require_intact, walk
 from syncap.tasks.train import PackageModel
 
@@ -76,12 +76,13 @@ class Command(luigi.Task):
 
     def _start(self, wanted: list[Stage]) -> None:
         experiment = self.experiment
-        require_intact(walk(wanted), experiment.digests)
-        if self.stage == ALL or stage_class(self.stage).reads_dataset:
-            tasks = whole_run(experiment, *wanted)
-            report_idle(experiment, tasks)
+        tasks = planned_with(wanted)
+        require_intact(tasks, experiment.digests)
+        report_idle(experiment, tasks)
+        if wanted[0].reads_dataset:
             run = record(experiment, tasks)
-            require_inputs_elsewhere(run.folder, experiment.task(Ingest).sources())
+            outside = [task for task in tasks if isinstance(task, Ingest | ImportModel)]
+            require_inputs_elsewhere(run.folder, [file for t in outside for file in t.sources()])
             experiment.after_stage = partial(publish, run, tasks)
             _try_lost_clips(run, walk(wanted))
             try:

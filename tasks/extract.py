@@ -271,7 +271,11 @@ class ImportFeatures(StreamStage):
         return {"[frames] count": self.settings.frames.count, **chosen}
 
     def data(self) -> dict[str, str | Files]:
-        return {"features": self.dataset.features, "clips": digest(self.clip_ids)}
+        named = {"folder names": self.dataset.feature_folders} if self.tag else {}
+        return {"features": self.dataset.features, "clips": digest(self.clip_ids), **named}
+
+    def changes(self) -> list[str]:
+        return super().changes() + self.dataset.changed_features()
 
     def names(self) -> dict[str, str]:
         return {f"{self.stream}.h5": f"{self.stream}.h5"}

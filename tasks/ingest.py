@@ -6,6 +6,8 @@ runs any task. So `RenderDemo` and `Ingest` are made when a stage first asks for
 
 import json
 import shutil
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -61,19 +63,21 @@ class Ingest(Stage):
     def data(self) -> dict[str, str | Files]:
         source = self.source
         annotations = annotation_files(source.annotations)
-        folders = placement(annotations), placement([path / "x" for path in source.videos])
+        folders = placement(annotations), _folder_names(source.videos), self.feature_folders
         return {
             "annotations": Files(annotations, "annotations"),
-            "folder names": digest(folders),  # They may name the splits.
+            "folder names": digest(folders),  # They may name the splits, or the clips.
             "exemplars": Files(source.exemplars, "[dataset] exemplars"),
             "video names": digest(sorted(self.videos)),
             **({"features": self.features} if source.features else {}),
         }
 
+    def changes(self) -> list[str]:
+        moved = list_videos(self.source.videos) != self.videos
+        return super().changes() + ["[dataset] videos"] * moved + self.changed_features()
+
     def make(self, out: Path, work: Path) -> None:
         corpus = library.ingest(self.source)
-        if list_videos(self.source.videos) != self.videos:
-            raise SyncapError("The videos changed during the run. Run the same command again.")
         for name in ("clips", "captions", "exemplars"):
             library.write_table(getattr(corpus, name), out / f"{name}.parquet")
         library.write_rejects(corpus.rejects, out)
@@ -111,7 +115,21 @@ class Ingest(Stage):
 
     @cached_property
     def features(self) -> Files:
-        return Files(library.ImportedFeatures(self.source.features).files(), "[dataset] features")
+        return Files(self._feature_files(), "[dataset] features")
+
+    @cached_property
+    def feature_folders(self) -> str:
+        """A digest of which folder holds which of the features' files."""
+        counts = Counter(file.parent for file in self.features.paths)
+        return digest(_folder_names(counts), [*counts.values()])
+
+    def changed_features(self) -> list[str]:
+        """Whether files have come or gone since it was planned."""
+        return [self.features.setting] * (self._feature_files() != self.features.paths)
+
+    def _feature_files(self) -> list[Path]:
+        paths = self.source.features
+        return library.ImportedFeatures(paths).files() if paths else []
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -169,6 +187,10 @@ class Ingest(Stage):
             raise SyncapError("\n".join(lines)) from None
 
 
+def _folder_names(folders: Iterable[Path]) -> list[tuple[str, ...]]:
+    return placement([folder / "x" for folder in folders])
+
+
 def _made(task: Stage) -> Path:
     if not task.complete():
         task.run()
@@ -195,11 +217,6 @@ class ImportModel(Stage):
         if folder == SHIPPED:
             files = sorted(set(SHIPPED.iterdir()) - {SHIPPED / "README.md"})
             return {"model": Files(files, "The shipped adapter")}
-        if folder.resolve().is_relative_to(self.experiment.folder.resolve()):
-            raise SyncapError(
-                f"The model {folder} lies in this run's own folder, which follows the current "
-                "settings. Copy the model elsewhere, or give this run another [run] name."
-            )
         return {"model": Files([describe(folder).folder], "The model")}
 
     def make(self, out: Path, work: Path) -> None:

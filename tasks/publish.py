@@ -66,7 +66,8 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
     copies = [name for name in sources if not _is_link(folder / name, sources[name])]
     found = zip(copies, known.of([folder / name for name in copies]), strict=True)
     fresh = [name for name, value in found if value != wanted[name][1]]
-    in_the_way = {str(up) for name in fresh for up in Path(name).parents if (folder / up).is_file()}
+    above = {str(parent) for name in fresh for parent in Path(name).parents}
+    in_the_way = [name for name in above if not (folder / name).is_dir()]
     going = {*held.keys() - wanted.keys(), *fresh, *in_the_way}
     going = {name for name in going if (folder / name).exists(follow_symlinks=False)}
 

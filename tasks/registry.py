@@ -41,7 +41,8 @@ STAGES = {
 }
 """Each stage's class and its module, below the stages that it requires."""
 
-_ONLY_BY_NAME = ("TrainParser", "CaptionVideos")
+ONLY_BY_NAME = {"TrainParser": ("parser",), "CaptionVideos": ("caption", "vlm", "system.vlm")}
+"""The stages that are no part of a run, with the sections that each reads besides `[run]`."""
 
 
 def stage_class(name: str) -> type[Stage]:
@@ -52,10 +53,15 @@ def stage_class(name: str) -> type[Stage]:
 
 def whole_run(experiment: Experiment, *besides: Stage) -> list[Stage]:
     """Every task of a whole run, and of some goals besides, in the order of the stages."""
-    stages = [stage_class(name) for name in STAGES if name not in _ONLY_BY_NAME]
+    stages = [stage_class(name) for name in STAGES if name not in ONLY_BY_NAME]
     ends = [task for stage in stages for task in stage.in_a_run(experiment)]
     order = list(STAGES)
     return sorted(walk([*ends, *besides]), key=lambda task: order.index(task.stage))
+
+
+def planned_with(wanted: list[Stage]) -> list[Stage]:
+    """All that a command for some goals plans: a whole run, if they are part of one."""
+    return whole_run(wanted[0].experiment, *wanted) if wanted[0].reads_dataset else walk(wanted)
 
 
 def goals(experiment: Experiment, name: str, system: str = "") -> list[Stage]:

@@ -6,7 +6,7 @@ import shutil
 import socket
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -116,6 +116,12 @@ class Stage(luigi.Task):
     def in_a_run(cls, experiment: Experiment) -> list[Stage]:
         """Those of its tasks that `RunAll` runs though no other task requires them."""
         return cls.asked_for(experiment, "") if cls.in_every_run else []
+
+    @classmethod
+    @cache
+    def get_params(cls) -> list[tuple[str, luigi.Parameter]]:
+        """Luigi would search the class again several times for each task."""
+        return super().get_params()
 
     # What a stage's own methods use
 
@@ -307,6 +313,7 @@ class Stage(luigi.Task):
             finally:
                 if changed := [str(f) for f, state in states.items() if file_state(f) != state]:
                     shutil.rmtree(work)
+            changed = changed or self.changes()  # A folder may have gained a file.
         if changed:
             raise SyncapError(f"{changed[0]} changed during the run. Run the same command again.")
 

@@ -9,7 +9,7 @@ from syncap.settings.load import load_settings
 from syncap.storage.artifacts import AFRESH, scratch, with_followers
 from syncap.storage.runs import used_artifacts
 from syncap.tasks.evaluate import Evaluate
-from syncap.tasks.registry import STAGES, goals, whole_run
+from syncap.tasks.registry import STAGES, goals, planned_with
 from syncap.tasks.stage import Experiment, walk
 
 
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     experiment = Experiment(load_settings(args.config, args.set), args.system)
     wanted = goals(experiment, args.stage, args.system)
-    planned = whole_run(experiment, *wanted) if wanted[0].reads_dataset else walk(wanted)
+    planned = planned_with(wanted)
     reached = walk(Evaluate.asked_for(experiment, args.system)) if args.system else planned
     tasks = [task for task in reached if task.stage == args.stage]
     steps = [task.describe() for task in planned]

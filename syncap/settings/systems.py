@@ -74,8 +74,9 @@ def takes_from(system: str, section: str, key: str, sections: Sections) -> bool:
         named = _alone(system.lower(), sections)
         trained = bool(named.train) and named.system.trained and not named.origin.model
         return trained and key not in _inherited(named.name, sections, ())
+    key = "any" if key in values_of(Origin()) else key  # A mark in `base` would break the chain.
     marked = sections | {section: sections[section] | {key: section}}
-    return key in values_of(Origin()) or _inherited(system.lower(), marked, ()).get(key) == section
+    return _inherited(system.lower(), marked, ()).get(key) == section
 
 
 def _makes_motion(named: NamedSystem) -> bool:

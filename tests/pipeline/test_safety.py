@@ -6,6 +6,7 @@ from contextlib import chdir, contextmanager
 
 import h5py
 import luigi
+import numpy as np
 import pytest
 from huggingface_hub import constants
 
@@ -15,6 +16,7 @@ from syncap.storage.artifacts import read_manifest
 from syncap.storage.rejects import Reject
 from syncap.storage.runs import RunRecord
 from syncap.tasks.extract import ExtractFrames
+from syncap.tasks.ingest import Ingest
 from syncap.tasks.stage import Experiment
 from syncap.tasks.train import Train
 from syncap.video import frames
@@ -187,6 +189,8 @@ def test_a_setting_of_the_file_that_no_stage_reads_is_named(fresh, capsys, comma
         ("train.epochs=3 system.scvc.epochs=1", ""),
         ("system.scvc.width=8 run.systems=scvc_guided", ""),
         ("objects.mask_padding=no run.systems=css", ""),
+        ("system.gfn.base=scvc", "[system.gfn] base"),
+        ("system.scvc.base=seq2seq", ""),
     ],
 )
 def test_an_override_is_used_or_refused(fresh, capsys, overrides, idle):
@@ -194,10 +198,66 @@ def test_an_override_is_used_or_refused(fresh, capsys, overrides, idle):
     assert (f"syncap: No effect on this run: {idle}" in capsys.readouterr().err) == bool(idle)
 
 
+def test_an_override_that_a_finished_models_recipe_overrules_is_refused(finished, capsys):
+    kept = ["name=other", "systems=kept"]
+    flags = [
+        *(f"--set=run.{each}" for each in kept),
+        f"--set=system.kept.model={finished.run}/models/scvc",
+    ]
+    assert finished.syncap("plan", *flags, "--set=frames.count=3") == 0
+    assert finished.syncap("plan", *flags, "--set=frames.count=2") == 1
+    assert "syncap: No effect on this run: [frames] count" in capsys.readouterr().err
+
+
+def test_a_parsers_training_refuses_the_captioners_settings(fresh, capsys):
+    flags = ["--set=parser.treebanks=exemplars.txt", "--set=train.epochs=1"]
+    assert fresh.syncap("run", "TrainParser", *flags) == 1
+    assert "No effect on this run: [train] epochs" in capsys.readouterr().err
+
+
+def write_features(project, folder, value, numbers=range(13)):
+    (project.folder / folder).mkdir(parents=True, exist_ok=True)
+    for number in numbers:
+        np.save(project.folder / folder / f"clip{number}.npy", np.full((2, 4), value, "f"))
+
+
+def test_folders_of_features_that_swap_their_tags_are_imported_again(fresh):
+    fresh.edit("videos = videos", "features = ready\nfeature_streams = frames:rgb")
+    write_features(fresh, "ready/a_rgb", 1)
+    write_features(fresh, "ready/b_flow", 2)
+    fresh.build("ImportFeatures")
+    for old, new in [("a_rgb", "a_flow"), ("b_flow", "b_rgb")]:
+        (fresh.folder / "ready" / old).rename(fresh.folder / "ready" / new)
+    fresh.build("ImportFeatures")
+    assert np.frombuffer(features(fresh)["clip0"], "f")[0] == 2
+
+
+@pytest.mark.parametrize("name", ["ready/clip12.npy", "tables/more.csv"])
+def test_a_file_that_arrives_during_ingest_poisons_nothing(fresh, monkeypatch, capsys, name):
+    fresh.edit(
+        "videos = videos\nannotations = captions.csv", "features = ready\nannotations = tables"
+    )
+    write_features(fresh, "ready", 1, range(12))
+    (fresh.folder / "tables").mkdir()
+    shutil.copy(fresh.folder / "captions.csv", fresh.folder / "tables")
+    real, arriving = Ingest.make, fresh.folder / name
+
+    def late(task, out, work):
+        shutil.copy(min(arriving.parent.iterdir()), arriving)
+        real(task, out, work)
+
+    monkeypatch.setattr(Ingest, "make", late)
+    assert fresh.syncap("run", "Ingest") == 1
+    assert "changed during the run" in capsys.readouterr().err
+    assert not fresh.artifacts()
+
+
 def test_whatever_stands_in_place_of_a_runs_file_is_kept_and_the_file_comes_back(finished):
     first, run = finished.results(), finished.run
     edited = ["scores.json", "scores/scvc.json", "outputs/scvc.parquet", "run.json", "figures"]
     shutil.rmtree(run / "figures")
+    shutil.rmtree(run / "tables")
+    (run / "tables").symlink_to("an unmounted disk")
     (run / "report.html").unlink()
     (run / "report.html").mkdir()
     for name in [*edited, "report.html/notes.txt"]:
@@ -205,6 +265,7 @@ def test_whatever_stands_in_place_of_a_runs_file_is_kept_and_the_file_comes_back
     assert finished.build() == set()
     assert finished.results() == first
     assert [f.read_text() for f in run.glob("earlier/**") if f.is_file()] == ["Mine."] * 6
+    assert [link.readlink().name for link in run.glob("earlier/tables-*")] == ["an unmounted disk"]
 
 
 def test_a_run_never_takes_away_its_own_input(finished, capsys):
@@ -212,6 +273,18 @@ def test_a_run_never_takes_away_its_own_input(finished, capsys):
     assert finished.syncap("run", "Ingest") == 1
     assert "frames.h5 lies in this run's own folder" in capsys.readouterr().err
     assert (finished.run / "frames.h5").exists()
+
+
+def test_a_run_scores_its_earlier_model_but_not_one_that_it_would_take_away(finished, capsys):
+    def start(model):
+        flags = ["--set=run.systems=kept", f"--set=system.kept.model={model}"]
+        return finished.syncap("run", "Ingest", *flags)
+
+    assert start(finished.run / "models/scvc") == 1
+    assert "lies in this run's own folder" in capsys.readouterr().err
+    finished.edit("epochs = 2", "epochs = 3")
+    finished.build("Ingest")
+    assert start(*finished.run.glob("earlier/models/scvc-*")) == 0
 
 
 def test_clean_leaves_a_backup_and_what_a_link_points_to(finished, tmp_path):
