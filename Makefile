@@ -10,6 +10,9 @@ INSTALLED := .venv/installed
 # The version of a Python, such as 3.14, or nothing if it does not run.
 version_of = $(shell $(1) -c 'import sys; print(*sys.version_info[:2], sep=".")' 2>/dev/null)
 
+# The tests start many Pythons, and each would compile syncap again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test bench reference
 
 run: $(INSTALLED)
@@ -20,7 +23,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # Needs SYNCAP_TEST_DATA; see docs/performance.md.
 bench: $(INSTALLED)

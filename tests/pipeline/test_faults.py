@@ -17,19 +17,20 @@ def test_a_run_killed_at_random_moments_ends_as_an_unbroken_one(fresh, unbroken)
     kill_and_resume(fresh, unbroken.results(), kills=3)
 
 
-def test_after_ctrl_c_training_goes_on_from_its_checkpoint(finished):
-    finished.edit("epochs = 2", "epochs = 60\npatience = 0")
+def test_after_ctrl_c_training_goes_on_from_its_checkpoint(finished, capsys):
+    finished.edit("epochs = 2", "epochs = 20\npatience = 0")
+    finished.edit("checkpoint_seconds = 0.2", "checkpoint_seconds = 0")
     process = finished.start("Train", "--system", "seq2seq")
-    assert any(line.startswith("Epoch 30:") for line in process.stdout)
+    assert any(line.startswith("Epoch 3:") for line in process.stdout)
     ENDINGS["Ctrl-C"](process)
     printed = process.communicate()[0]
     require_no_survivors(process)
     assert process.returncode != 0
     assert "Stopped." in printed
     assert "Traceback" not in printed
-    status, printed = finished.luigi("Train", "--system", "seq2seq")
-    assert status == 0
-    assert "Epoch 60:" in printed
+    assert finished.syncap("run", "Train", "--system", "seq2seq") == 0
+    printed = capsys.readouterr().err
+    assert "Epoch 20:" in printed
     assert "Epoch 1:" not in printed
 
 
@@ -45,9 +46,9 @@ def test_a_task_that_the_system_kills_is_named(finished):
     assert process.wait() != 0
 
 
-def test_a_workers_task_ends_when_the_command_is_killed(fresh):
-    fresh.edit("epochs = 2", "epochs = 100000\npatience = 0")
-    process = fresh.start("Train", "--system", "seq2seq", "--workers", "2")
+def test_a_workers_task_ends_when_the_command_is_killed(finished):
+    finished.edit("epochs = 2", "epochs = 100000\npatience = 0")
+    process = finished.start("Train", "--system", "seq2seq", "--workers", "2")
     try:
         assert any(line.startswith("Epoch 1:") for line in process.stdout)
         process.kill()
@@ -57,11 +58,16 @@ def test_a_workers_task_ends_when_the_command_is_killed(fresh):
             ENDINGS["kill -9 of the group"](process)
 
 
+def lengthen(project):
+    """With 40 frames a clip, shards are a run's first large files."""
+    project.edit("count = 3", "count = 40")
+    project.edit("exemplar_only, seq2seq, scvc", "scvc")
+
+
 @pytest.fixture(scope="module")
 def longer(untouched, tmp_path_factory):
-    """An unbroken run's results with 40 frames a clip, which make shards its first large files."""
     project = untouched.copy(tmp_path_factory.mktemp("longer") / "project")
-    project.edit("count = 3", "count = 40")
+    lengthen(project)
     project.build()
     return project.results()
 
@@ -76,7 +82,7 @@ def longer(untouched, tmp_path_factory):
     ids=["planning", "hdf5", "checkpoint"],
 )
 def test_a_full_disk_stops_with_a_sentence_and_the_run_goes_on_later(fresh, longer, room, said):
-    fresh.edit("count = 3", "count = 40")
+    lengthen(fresh)
     status, printed = fresh.luigi(largest_file=room)
     assert status != 0
     assert re.search(said, printed), printed
@@ -100,6 +106,7 @@ def test_a_damaged_artifact_is_named_with_its_remedy(finished, unbroken):
     assert status != 0
     assert f"delete the folder {table.parent}" in printed
     assert finished.syncap("plan") == 1
+    assert finished.syncap("run", "Ingest") == 1  # It would copy the table to the run's folder.
     shutil.rmtree(table.parent)
     assert finished.build() == {"ParseCaptions"}
     assert finished.results() == unbroken.results()

@@ -14,31 +14,23 @@ from syncap.tasks.stage import Experiment, Stage
 from tests.pipeline.project import CONFIG
 
 
-def test_spawned_workers_get_the_settings_that_were_resolved_at_the_start(fresh):
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+def test_a_worker_knows_every_stage_and_has_the_commands_settings_and_log(finished, method):
     script = (
         "import multiprocessing, pathlib, luigi, pipeline\n"
-        "multiprocessing.set_start_method('spawn')\n"
-        "task = pipeline.ParseCaptions()\n"
+        f"multiprocessing.set_start_method('{method}')\n"
+        "task = pipeline.BuildVocabulary()\n"
         "assert not task.complete()\n"
         "pathlib.Path('luigi.cfg').unlink()\n"
         "assert luigi.build([task], workers=2)\n"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=fresh.folder, check=True)
-    assert (fresh.run / "captions.parquet").exists()
-
-
-@pytest.mark.parametrize("method", ["forkserver", "spawn"])
-def test_a_worker_knows_every_stage_and_logs_as_the_command_does(fresh, method):
-    script = (
-        "import multiprocessing, luigi, pipeline\n"
-        f"multiprocessing.set_start_method('{method}')\n"
-        "assert luigi.build([pipeline.BuildVocabulary()], workers=2)\n"
-    )
+    finished.edit("there is a", "here is a", "captions.csv")
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=fresh.folder, capture_output=True, text=True
+        [sys.executable, "-c", script], cwd=finished.folder, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     assert "\nParseCaptions: " in done.stderr
+    assert (finished.run / "captions.parquet").exists()
 
 
 def test_a_configuration_as_windows_saves_it_changes_nothing(finished):
