@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -204,11 +204,10 @@ def _fit(
         steps=math.ceil(len(targets) / settings.batch_size),
         batches=batches,
         gradients=gradients,
-        validate=validate,
         work=work,
         curves=curves,
     )
-    loop.run()
+    replace(loop, validate=validate).run()  # On a copy, so that no cycle keeps the files open.
     tsn.networks.load_state_dict(loop.best)
     return history()
 

@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,8 +101,9 @@ def train(
         if weights:
             model.network.load_state_dict(weights)
         since = loop.warmup + (rows[-1]["epoch"] if rows else 0)
-        loop.validate = partial(_validate, loop, validation, settings.patience, since)
-        if stopped := loop.run():
+        validate = partial(_validate, loop, validation, settings.patience, since)
+        # On a copy: a loop that referred to itself would keep its files and its network alive.
+        if stopped := replace(loop, validate=validate).run():
             (log.warning if _EMPTY in stopped else log.info)("Stopped early: %s.", stopped)
         if _EMPTY in stopped or not weights:
             break

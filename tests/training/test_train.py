@@ -1,7 +1,9 @@
+import gc
 import json
 import math
 from dataclasses import dataclass
 
+import h5py
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -72,6 +74,17 @@ def test_a_run_broken_again_and_again_equals_an_unbroken_one(toy, tmp_path, monk
     for name in ("loss", "cider", "reward"):
         logged = {row["step"]: row[name] for row in rows if row[name] is not None}
         assert {one.step: one.value for one in events.Scalars(name)} == pytest.approx(logged)
+
+
+def test_a_finished_training_holds_no_file_open(tmp_path):
+    toy = Toy(tmp_path)
+    gc.disable()
+    try:
+        toy.train(mean_pool(), tmp_path, epochs=1)
+        with h5py.File(toy.streams["frames"], "r+") as file:
+            assert len(file) == len(toy.clips)
+    finally:
+        gc.enable()
 
 
 def test_it_stops_early_and_keeps_the_best_epoch(toy, tmp_path, monkeypatch):
