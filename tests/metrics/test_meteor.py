@@ -86,7 +86,9 @@ def test_only_paraphrases_of_known_words_are_kept(tmp_path, monkeypatch, block):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Java ends with its input")
 def test_java_dies_with_a_killed_parent(tmp_path):
     program = (
-        "from syncap.metrics.meteor import *; s = Sentences([['a']], [0]); meteor_statistics(s, s)"
+        "import shutil; from syncap.metrics import meteor as m; s = m.Sentences([['a']], [0]);"
+        "m.write_usable_paraphrases = lambda table, _, out: shutil.copy(table, out);"
+        "m.meteor_statistics(s, s)"
     )
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-c", program], env=environment) as parent:
@@ -125,6 +127,7 @@ def test_a_broken_java_is_quoted(tmp_path, monkeypatch):
     only_java(tmp_path, monkeypatch, "echo no runtime here >&2; exit 1")
     with pytest.raises(SyncapError, match="no runtime here"):
         MeteorProgram().fetch()
+    monkeypatch.setattr("syncap.metrics.meteor.write_usable_paraphrases", lambda *_: None)
     sentence = Sentences([["a"]], [0])
     with pytest.raises(SyncapError, match="no runtime here"):
         meteor_statistics(sentence, sentence)
