@@ -26,7 +26,7 @@ def mean_features(streams: Mapping[str, Stream]) -> Tensors:
     }
 
 
-def joined(means: Tensors) -> Tensor:
+def concatenated(means: Tensors) -> Tensor:
     """`mean_features` side by side, in the order of their names."""
     return torch.cat([means[name] for name in sorted(means)], 1)
 
@@ -51,7 +51,7 @@ class KernelRidge(nn.Module):
         """`means` holds the `mean_features` of the stored clips."""
         super().__init__()
         self.streams = sorted(means)
-        self.register_buffer("centre", joined(means).mean(0), persistent=False)
+        self.register_buffer("centre", concatenated(means).mean(0), persistent=False)
         self.register_buffer("keys", self._keys(means), persistent=False)
         inverse = ridge_inverse(_kernel(self.keys @ self.keys.T), _RIDGE)
         self.register_buffer("inverse", inverse, persistent=False)

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from syncap.metrics.ted import tree_distances
 from syncap.models.interface import END, START, UNKNOWN, Batch, Stream
-from syncap.models.ridge import joined, mean_features, ridge_inverse
+from syncap.models.ridge import concatenated, mean_features, ridge_inverse
 from syncap.models.search import Decoded, beam_search
 from syncap.models.tag_guide import TagGuide
 from syncap.storage.tensors import read_tensors, write_tensors
@@ -55,7 +55,7 @@ class Concepts(NamedTuple):
 
     def shares(self, streams: Mapping[str, Stream]) -> Tensor:
         """(clips, concepts)"""
-        keys = F.normalize(joined(mean_features(streams)) - self.centre)
+        keys = F.normalize(concatenated(mean_features(streams)) - self.centre)
         return (self.usual + keys @ self.weights).clamp(0, 1)
 
 
@@ -67,7 +67,7 @@ def learn_concepts(data: TrainingData, streams: Sequence[str], learnt: Path) -> 
     lemmas = sorted(clips, key=lambda one: (-clips[one], one))[:_MAX_CONCEPTS]
     ids = {one: at for at, one in enumerate(lemmas)}
     shares = word_shares(held, lambda words: [ids[one] for one in words if one in ids], len(ids))
-    means = joined(read_means(ClipFeatures(data.streams, streams), said))
+    means = concatenated(read_means(ClipFeatures(data.streams, streams), said))
     centre, usual = means.mean(0), shares.mean(0)
     keys = F.normalize(means - centre)
     weights = ridge_inverse(keys.T @ keys, _RIDGE) @ (keys.T @ (shares - usual))
