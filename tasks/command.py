@@ -18,14 +18,14 @@ from syncap.metrics.table import score_table
 from syncap.progress import log
 from syncap.settings.load import load_settings
 from syncap.show.run import results_of
-from syncap.storage.artifacts import read_manifest, remove, scratch, with_followers
+from syncap.storage.artifacts import remove, scratch, with_followers
 from syncap.storage.rejects import REJECTS, count_by_reason, read_rejects
 from syncap.storage.runs import RunRecord
 from syncap.tasks.evaluate import Evaluate, EvaluatePeople, record
 from syncap.tasks.extract import Extraction
 from syncap.tasks.idle import report_idle
 from syncap.tasks.ingest import ImportModel, Ingest
-from syncap.tasks.publish import keep_model, publish, require_inputs_elsewhere
+from syncap.tasks.publish import publish, require_inputs_elsewhere
 from syncap.tasks.registry import ALL, goals, planned_with
 from syncap.tasks.stage import Experiment, Stage, require_intact, walk
 from syncap.tasks.train import PackageModel
@@ -84,7 +84,11 @@ class Command(luigi.Task):
             outside = [task for task in tasks if isinstance(task, Ingest | ImportModel)]
             require_inputs_elsewhere(run.folder, [file for t in outside for file in t.sources()])
             experiment.after_stage = partial(publish, run, tasks)
-            _try_lost_clips(run, walk(wanted))
+            if won := [t.path for t in walk(wanted) if isinstance(t, Extraction) and t.try_again()]:
+                # What was made without those clips has to go. The run's folder keeps its models.
+                experiment.after_stage()
+                for outdated in reversed(with_followers(experiment.cache, won, run.steps)):
+                    remove(outdated)
             try:
                 experiment.task(Ingest).require_coverage()
             except SyncapError:
@@ -112,15 +116,6 @@ class Command(luigi.Task):
             _summarise(self.experiment, reached)
         for task in wanted:
             task.conclude()
-
-
-def _try_lost_clips(run: RunRecord, tasks: list[Stage]) -> None:
-    """Once a clip that a passing fault cost is read, what was made without it has to go."""
-    if won := [task.path for task in tasks if isinstance(task, Extraction) and task.try_again()]:
-        for outdated in reversed(with_followers(won[0].parents[1], won, run.steps)):
-            if outdated.parent.name == PackageModel.__name__ and (made := read_manifest(outdated)):
-                keep_model(outdated, run.folder, made["label"])
-            remove(outdated)
 
 
 def _announce(experiment: Experiment, pending: list[Stage]) -> None:

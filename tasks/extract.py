@@ -163,7 +163,7 @@ class Shard(Stage):
         return super().changes() + [str(c.path) for c, now in found if not c.key.startswith(now)]
 
     def announce(self, seconds: float) -> None:
-        left = sum(not shard.complete() for shard in self.whole.shards)
+        left = sum(len(s.clips) for s in self.whole.shards if not s.complete()) / len(self.clips)
         eta = f", about {duration(left * seconds / self.experiment.workers.count)} left"
         log.info("%s: %s%s", self, duration(seconds), eta if left else "")
 

@@ -63,6 +63,8 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
         else:
             write(drafts)
             wanted[name], sources[name] = (mark, file_digest(drafts / name)), drafts / name
+    if _SCORES in held and all(wanted.get(n) == held[n] for n in held if n.startswith("scores/")):
+        wanted.setdefault(_SCORES, held[_SCORES])  # It stays with the files that it joins.
     copies = [name for name in sources if not _is_link(folder / name, sources[name])]
     found = zip(copies, known.of([folder / name for name in copies]), strict=True)
     fresh = [name for name, value in found if value != wanted[name][1]]
@@ -73,7 +75,7 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
 
     # Removed, then recorded, then placed: after a crash, a name is either right or absent.
     for system in {Path(name).parts[1] for name in going if name.endswith(".safetensors")}:
-        keep_model(folder / "models" / system, folder, system)
+        _keep_if_trained(folder / "models" / system)
     for name in sorted(going, key=lambda name: not name.endswith(MODEL)):
         _clear(folder, name, {entry[1] for entry in (held.get(name), wanted.get(name)) if entry})
     names, digests = ({name: entry[i] for name, entry in wanted.items()} for i in (0, 1))
@@ -82,12 +84,12 @@ def _publish(run: RunRecord, tasks: list[Stage], drafts: Path) -> None:
         _place(sources[name], drafts / "next", folder / name)
 
 
-def keep_model(model: Path, run: Path, system: str) -> None:
-    """Copy a model folder that is about to go, if it was trained. Nothing deletes the copy."""
+def _keep_if_trained(model: Path) -> None:
+    """Copy a run's model folder that is about to go. Nothing deletes the copy."""
     with suppress(FileNotFoundError, ValueError):
         if not json.loads((model / MODEL).read_bytes()).get("trained"):
             return
-    artifacts.keep_copy(model, run / EARLIER / "models" / system)
+    artifacts.keep_copy(model, model.parents[1] / EARLIER / "models" / model.name)
 
 
 def require_inputs_elsewhere(folder: Path, inputs: list[Path]) -> None:

@@ -37,11 +37,11 @@ def delete_listed(artifacts: list[Path], agreed: bool) -> bool:
     sizes = [size_of(path) + size_of(scratch(path)) for path in artifacts]
     for path, size in zip(artifacts, sizes, strict=True):
         print(f"{decimal(size):>10}  {path}  {read_manifest(path).get('label', 'unfinished')}")
-    total = f"{len(artifacts):,} artifacts, {decimal(sum(sizes))}"
+    total = f"{len(artifacts):,} artifact{'s' * (len(artifacts) > 1)}, {decimal(sum(sizes))}"
     if agreed or (sys.stdin.isatty() and input(f"Delete {total}? [y/N] ").lower() in ("y", "yes")):
         for path in reversed(artifacts):
             remove(path)
         print(f"Deleted {total}.")
         return True
-    print(f"Nothing was deleted. Add --yes to delete these {total}.")
+    print(f"Nothing was deleted. Add --yes to delete {total}.")
     return False

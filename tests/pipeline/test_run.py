@@ -199,10 +199,10 @@ def test_clean_deletes_only_what_no_run_uses(finished):
     assert finished.artifacts() == used
 
 
-def test_a_model_outlives_its_cache(finished):
+def test_models_and_scores_outlive_their_cache(finished, unbroken):
     shutil.rmtree(finished.folder / "data" / "cache")
     finished.build("Ingest")
-    assert (finished.run / "models" / "scvc" / "weights.safetensors").exists()
+    assert finished.results() == unbroken.results()
 
 
 def test_several_seeds_give_a_mean_and_a_deviation_on_the_chosen_split(finished, capsys):
