@@ -17,7 +17,6 @@ _SPARE_WORDS = 2
 _LEAST_ENDING = -4.0
 """A caption may end wherever a full stop has at least this log-probability."""
 _REPEAT_PENALTY, _STUTTER_PENALTY = 3.0, 1e4
-_FUNCTION_WORD_WEIGHT = 0.5
 _MOST_SKIPPED, _SKIP_FIT = 6, -1.0
 """A skip passes over at most so many words, to one whose tag the token fits this well."""
 
@@ -56,7 +55,7 @@ class Hypothesis(NamedTuple):
     base: list[float]
     """Under the unchanged model."""
     likelihood: float
-    """The sum of `base`, in which function words count less: they are more form than fact."""
+    """The sum of `base`, but for an opening function word ("There"), which claims nothing."""
 
 
 def most_tokens(words: int) -> int:
@@ -90,10 +89,9 @@ def beam_search(
     last_steps = torch.tensor(limits, device=device)
     skips = torch.arange(1 + _MOST_SKIPPED, device=device)
 
-    counts = torch.where(lexicon.stems > 0, 1, _FUNCTION_WORD_WEIGHT)
-
     def likelihoods() -> Tensor:
-        return (history[..., 1] * counts[tokens[..., 1:]]).sum(2)
+        opening = history[:, :, :1, 1] * (lexicon.stems[tokens[..., 1:2]] == 0)
+        return history[..., 1].sum(2) - opening.sum(2)
 
     def has_caption() -> Tensor:
         return torch.tensor(list(map(bool, found)), device=device)
@@ -124,7 +122,7 @@ def beam_search(
         must_end = (places == most) | last
         may_end = must_end | ((ending.amax(2) > _LEAST_ENDING) & (places > 0))
         may_end &= ~lexicon.unfinished[tokens[..., -1]] | (must_end & ~has_caption()[own])
-        ended = (likelihoods() + ending[..., 1] * counts[lexicon.stop]).tolist()
+        ended = (likelihoods() + ending[..., 1]).tolist()
         for g, row in (scores.isfinite() & may_end).nonzero().tolist():
             chances = torch.cat([history[g, row], ending[g, row, None]]).T.tolist()
             written = [*tokens[g, row, 1:].tolist(), lexicon.stop]

@@ -14,7 +14,7 @@ FINALISTS = 4
 """How many candidates the base model is asked about."""
 
 # A logistic regression of "true and grammatical", fitted to model-labelled validation captions.
-_INTERCEPT, _PER_NAT, _PER_VERDICT = 1.43, 0.09, 0.38
+_INTERCEPT, _PER_NAT, _PER_VERDICT = 1.7, 0.08, 0.36
 _SAFE_COST, _EDITS_A_WORD = 0.5, 1.0
 
 
@@ -41,9 +41,9 @@ def truest_in_form(
     return texts[scores.argmax()]
 
 
-def least_likelihood(form_weight: float, words: int) -> float:
+def least_likelihood(edit_cost: float, words: int) -> float:
     """Below about this, a caption in perfect form loses to a safe, short one in no form."""
-    cost = _SAFE_COST + form_weight * _EDITS_A_WORD * words
+    cost = _SAFE_COST + edit_cost * _EDITS_A_WORD * words
     log_odds = -cost - math.log1p(-math.exp(-cost))
     return (log_odds - _INTERCEPT) / _PER_NAT
 

@@ -65,9 +65,9 @@ class Search:
         affects="decoding",
     )
     form_weight: float = setting(
-        0.05,
-        "The balance of form and truth: what a caption loses for each tree edit from its exemplar. "
-        "At 0.15 it follows more closely and guesses more; at 5 it follows whatever that costs.",
+        0.025,
+        "The balance of form and truth: what a caption loses for each tree edit from an exemplar "
+        "of ten words. At 0.15 it follows more closely and guesses more; at 5, at any cost.",
         low=0,
         high=100,
         affects="decoding",

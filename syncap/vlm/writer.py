@@ -34,6 +34,7 @@ _IMITATING = Weights(base=0.7, tags=1.5, skip=3), Weights(base=1, tags=1, skip=1
 """One beam keeps to the exact template. The other has the loose one, and heeds the base model."""
 _PLAIN = {Style.MODEL: (Weights(base=1),), Style.PEOPLE: (Weights(),)}
 
+_USUAL_WORDS = 10
 _WORTH_OF_A_WORD = 0.008
 """With no form to keep, the safest caption would say next to nothing."""
 _SAMPLING: dict[str, Any] = {
@@ -143,7 +144,11 @@ class VlmWriter:
         return [[Candidate(prompt.decode(one.tokens), one) for one in group] for group in found]
 
     def _least_likelihood(self, job: _Job) -> float:
-        return least_likelihood(self._search.form_weight, job.words) if job.exemplar else -math.inf
+        return least_likelihood(self._edit_cost(job), job.words) if job.exemplar else -math.inf
+
+    def _edit_cost(self, job: _Job) -> float:
+        """An edit is more of a short form, which is easily kept. A long one invites padding."""
+        return self._search.form_weight * _USUAL_WORDS / job.words
 
     def _chosen(self, jobs: list[_Job], candidates: list[list[Candidate]]) -> Iterable[str]:
         if jobs[0].exemplar or self._plain_style == Style.MODEL:
@@ -165,9 +170,7 @@ class VlmWriter:
         words = [tokenize(candidate.text) for candidate in candidates]
         if job.exemplar:
             trees = list(map(str, load_parser(self._syntax, self._device).parse(words)))
-            costs = self._search.form_weight * tree_distances(
-                trees, [job.exemplar.tree] * len(trees)
-            )
+            costs = self._edit_cost(job) * tree_distances(trees, [job.exemplar.tree] * len(trees))
         else:
             costs = -_WORTH_OF_A_WORD * np.array(list(map(len, words)))
         return truest_in_form(candidates, costs, partial(self._prompt.verdicts, job.prefix))
