@@ -26,6 +26,7 @@ def progress(
         file=sys.stderr if terminal else _Lines(),
         dynamic_ncols=terminal,
         delay=1 if terminal else 10,
+        miniters=1,
         mininterval=0.2 if terminal else 30,
     )
 

@@ -15,8 +15,8 @@ from typing import Any
 import luigi
 
 from syncap.captioning.folder import describe
+from syncap.corpora.annotation_files import annotation_files
 from syncap.corpora.coverage import require_coverage, require_splits
-from syncap.corpora.layouts import annotation_files
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.split_names import placement
 from syncap.corpora.videos import frame_files, list_videos

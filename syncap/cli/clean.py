@@ -21,7 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     root = load_settings(args.config, args.set).run.root
     used = set().union(*used_artifacts(root).values())
-    found = artifacts_in(root / "cache")
+    # A collection's captions belong to no run, and may have taken days.
+    found = [path for path in artifacts_in(root / "cache") if path.parent.name != "CaptionVideos"]
     delete_listed([path for path in found if not (path.name in used or is_busy(path))], args.yes)
 
 

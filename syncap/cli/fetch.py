@@ -4,6 +4,7 @@ import argparse
 
 from syncap.cli.options import add_config
 from syncap.settings.load import Settings, load_settings
+from syncap.tasks.caption import CaptionVideos
 from syncap.tasks.evaluate import Report
 from syncap.tasks.fingerprint import Fetchable
 from syncap.tasks.parse import TrainParser
@@ -31,6 +32,9 @@ def parts_of(settings: Settings) -> list[Fetchable]:
     tasks: list[Stage] = [experiment.task(Report)]
     if settings.parser.treebanks:
         tasks.append(experiment.task(TrainParser))
+    collection = [experiment.task(CaptionVideos)] if settings.caption.videos else []
+    if collection and settings.demo:  # It names no dataset.
+        tasks.pop(0)
     for task in tasks:
         tasks += [needed for needed in task.inputs.values() if needed not in tasks]
-    return list(dict.fromkeys(part for task in tasks for part in task.parts()))
+    return list(dict.fromkeys(part for task in tasks + collection for part in task.parts()))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from syncap.corpora.annotation_files import JSON_SUFFIXES
 from syncap.corpora.delimited import DELIMITERS, Delimited, Row
 from syncap.corpora.jsonfiles import json_values, require_distinct_keys
-from syncap.corpora.layouts import JSON_SUFFIXES
 from syncap.corpora.parquet import parquet_records
 from syncap.corpora.split_names import is_held_out, split_of_folder
 from syncap.corpora.videos import posix_name, same_video

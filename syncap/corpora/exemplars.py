@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from syncap.corpora.annotation_files import TABLE_SUFFIXES, files_of
 from syncap.corpora.annotations import SPLITS, Entry, tidy
 from syncap.corpora.language import language_notes
-from syncap.corpora.layouts import TABLE_SUFFIXES, files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import NoHeader, read_sheet

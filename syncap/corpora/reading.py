@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from syncap.corpora.annotations import Annotations
-from syncap.corpora.layouts import (
+from syncap.corpora.annotation_files import (
     files_of,
     per_video_files,
     split_folders,
     video_and_language,
 )
+from syncap.corpora.annotations import Annotations
 from syncap.corpora.readers import (
     activitynet,
     caption_tsv,

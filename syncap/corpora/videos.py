@@ -76,7 +76,7 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     for entry in visible:
         if entry.is_dir():
             yield from _walk(Path(entry), f"{prefix}{entry.name}/", above | {real})
-        elif entry.is_file():
+        elif entry.is_file() or not Path(entry).exists():  # A dangling link is reported later.
             yield prefix + entry.name
 
 

@@ -6,8 +6,8 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
+from syncap.corpora.annotation_files import files_of
 from syncap.corpora.annotations import Entry, tidy
-from syncap.corpora.layouts import files_of
 from syncap.corpora.readers.table import CAPTION
 from syncap.corpora.reading import read_annotations
 from syncap.corpora.settings import DatasetSettings

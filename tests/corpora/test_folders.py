@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from syncap.corpora.layouts import annotation_files
+from syncap.corpora.annotation_files import annotation_files
 from syncap.errors import SyncapError
 from tests.corpora.factories import by_clip, read, texts, touch_videos, write_csv, write_json
 

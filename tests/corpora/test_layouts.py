@@ -1,6 +1,6 @@
 import pytest
 
-from syncap.corpora.layouts import annotation_files
+from syncap.corpora.annotation_files import annotation_files
 from syncap.errors import SyncapError
 from tests.corpora.factories import (
     by_clip,

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from syncap.captioning.rows import SUFFIXES, TEXT_FORMATS, Row, as_table
-from syncap.corpora.layouts import annotation_files
+from syncap.corpora.annotation_files import annotation_files
 from syncap.errors import SyncapError
 from tests.corpora.factories import (
     by_clip,

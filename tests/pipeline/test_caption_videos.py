@@ -120,6 +120,20 @@ def test_an_edited_file_is_not_replaced(project, capsys):
     assert Path("artifact.json").read_text() == "{}"
 
 
+def test_clean_leaves_the_captions_and_redo_does_not(project):
+    project.build("CaptionVideos")
+    assert project.syncap("clean", "--yes") == 0
+    assert not project.build("CaptionVideos")
+    assert project.syncap("redo", "CaptionVideos", "--yes") == 0
+    assert project.build("CaptionVideos")
+
+
+def test_a_dangling_link_is_a_reject(project):
+    Path("videos/gone.mp4").symlink_to("unmounted/gone.mp4")
+    project.build("CaptionVideos")
+    assert [row[1] for row in read_rejects(OUTPUT)] == ["gone.mp4"]
+
+
 def test_coco_ids_are_bare_names_unless_they_clash():
     def ids(*names):
         return [row["image_id"] for row in coco_results([Row(name) for name in names])]

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from syncap.storage.rejects import read_rejects
 from tests.pipeline.kills import ENDINGS, kill_and_resume, require_no_survivors
 from tests.pipeline.project import CONFIG
 
@@ -125,3 +126,11 @@ def test_two_runs_share_a_cache_at_the_same_time_and_ask_no_hub(fresh, unbroken)
             assert process.returncode == 0, printed
         assert not select.select([hub], [], [], 0)[0]
     assert fresh.results() == fresh.results(fresh.run.with_name("other")) == unbroken.results()
+
+
+def test_a_video_that_is_a_dangling_link_costs_only_its_clip(fresh):
+    fresh.edit("[dataset]", "[dataset]\nmax_missing = 0.5")
+    fresh.video(1).unlink()
+    fresh.video(1).symlink_to("unmounted.mp4")
+    fresh.build("ExtractFrames")
+    assert "clip1" in str(read_rejects(fresh.run))

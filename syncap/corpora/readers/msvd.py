@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from syncap.corpora.annotation_files import text_file
 from syncap.corpora.annotations import SPLITS, Annotations, Entry
-from syncap.corpora.layouts import text_file
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.source import Source
 from syncap.errors import SyncapError

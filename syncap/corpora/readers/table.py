@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from syncap.corpora.annotation_files import TABLE_SUFFIXES
 from syncap.corpora.annotations import Annotations
-from syncap.corpora.layouts import TABLE_SUFFIXES
 from syncap.corpora.records import Record, add_records, resolve_times
 from syncap.corpora.settings import DatasetSettings
 from syncap.corpora.sheets import Sheet, has_columns, is_note, read_sheet
