@@ -1,5 +1,6 @@
 """What every system is to the pipeline and to `Captioner`: clips in, text out."""
 
+import hashlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from syncap.errors import SyncapError
 from syncap.setting import values_of
-from syncap.storage.digests import file_digest
 from syncap.syntax.trees import Exemplar
 
 if TYPE_CHECKING:
@@ -76,4 +76,6 @@ def code_identity(kind: type) -> str:
     """Names a class for fingerprints: a user's by its file's content, so that edits rerun it."""
     if kind.__module__.startswith("syncap.systems."):
         return kind.__name__
-    return f"{kind.__name__}@{file_digest(Path(inspect.getfile(kind)))}"
+    # In 0.1.0 the package was `models`. Renaming that import must not cost a trained model.
+    code = Path(inspect.getfile(kind)).read_bytes().replace(b"syncap.models", b"models")
+    return f"{kind.__name__}@{hashlib.sha256(code).hexdigest()[:16]}"

@@ -10,6 +10,7 @@ import pytest
 from syncap.captioning.folder import describe
 from syncap.errors import SyncapError
 from syncap.setting import setting
+from syncap.storage.digests import file_digest
 from syncap.systems.registry import SYSTEMS, system_class
 from syncap.systems.seq2seq import Seq2Seq
 from tests.training.factories import EXAMPLE, Toy, animal, mean_pool
@@ -62,6 +63,13 @@ def test_the_first_releases_import_of_setting_still_works(tmp_path):
     source = Path(EXAMPLE.rpartition(":")[0]).read_text()
     (tmp_path / "old.py").write_text(source.replace("syncap.setting ", "syncap.settings.fields "))
     assert system_class(f"{tmp_path}/old.py:MeanPool")().width == 256
+
+
+def test_renaming_the_first_releases_imports_keeps_a_training(tmp_path):
+    source = Path(EXAMPLE.rpartition(":")[0]).read_text()
+    (old := tmp_path / "old.py").write_text(source.replace("from syncap.models.", "from models."))
+    assert old.read_text() != source
+    assert mean_pool().training_identity()["code"] == f"MeanPool@{file_digest(old)}"
 
 
 def test_every_systems_settings_are_read_without_torch():
