@@ -35,7 +35,7 @@ def list_videos(paths: Sequence[Path]) -> dict[str, Path]:
     videos: dict[str, Path] = {}
     for file, (folder, name) in found.items():
         name = name if uses[name] == 1 else f"{folder}/{name}"
-        if videos.setdefault(name, file) != file:
+        if videos.setdefault(name, file) is not file:
             raise SyncapError(
                 f"{videos[name]} and {file} can't be told apart. Name a folder that holds both."
             )

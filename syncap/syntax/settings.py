@@ -1,6 +1,7 @@
 """The settings of parsing, and of training the compact parser."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -8,6 +9,7 @@ from typing import Literal
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
 from syncap.setting import setting
+from syncap.storage.digest_cache import file_state
 from syncap.storage.digests import digest, file_digest
 from syncap.syntax.card import CARD, ENCODER_FILES, MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.stanza_models import StanzaModels, model_files
@@ -63,7 +65,8 @@ class SyntaxSettings:
     def identity(self) -> str:
         """A name for the parser that changes with its weights, and not with their place."""
         if self.parser == "compact":
-            return f"compact-{file_digest(self.folder() / WEIGHTS)[:8]}"
+            weights = self.folder() / WEIGHTS
+            return f"compact-{_digest_once(weights, file_state(weights, inode=True))[:8]}"
         if self.models is None:
             return f"stanza-{version('stanza')}-cleaned"
         files = model_files(self.models)
@@ -71,6 +74,12 @@ class SyntaxSettings:
 
     def parts(self) -> list[Part | StanzaModels]:
         return [self.encoder_part() if self.parser == "compact" else StanzaModels(self.models)]
+
+
+@cache
+def _digest_once(file: Path, state: str) -> str:
+    """Each parsing task asks. The file is read again only when its `state` is another."""
+    return file_digest(file)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ def test_a_missing_folder_is_named(tmp_path):
 
 
 def test_what_planning_uses_imports_nothing_heavy():
-    modules = ", ".join(f"syncap.corpora.{name}" for name in ("videos", "layouts", "coverage"))
-    code = f"import sys, {modules}; sys.exit('numpy' in sys.modules)"
+    modules = "corpora.videos", "corpora.annotation_files", "corpora.coverage", "video.revisions"
+    imports = ", ".join(f"syncap.{name}" for name in modules)
+    code = f"import sys, {imports}; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
