@@ -1,4 +1,4 @@
-"""The training loop of the captioners, TSN and the parser, with its checkpoints."""
+"""The training loop of the captioners, the adapter, TSN and the parser, with its checkpoints."""
 
 import math
 import time

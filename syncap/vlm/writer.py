@@ -17,6 +17,7 @@ from syncap.models.vlm.decoding import sample
 from syncap.models.vlm.search import Templates, Weights, beam_search, most_tokens
 from syncap.storage.features import Arrays
 from syncap.storage.tensors import read_tensors
+from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.parsers import load_parser
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.tokens import tokenize
@@ -47,8 +48,8 @@ _SAMPLING: dict[str, Any] = {
 """About 36 sentences."""
 
 _CLIPS_AT_ONCE = 16
-_CACHED_TOKENS = {"cpu": 8_000, "cuda": 100_000}
-"""The most in one search. Each takes 40 kB."""
+_CPU_CACHE_BYTES, _GPU_CACHE_SHARE = 500_000_000, 1 / 8
+"""The most memory for the keys and values of one search."""
 
 
 class _Job(NamedTuple):
@@ -116,11 +117,13 @@ class VlmWriter:
     def _batches(self, jobs: list[_Job]) -> Iterator[list[_Job]]:
         """The longest first, since a search has room for its longest caption in each group."""
         waiting = sorted(jobs, key=lambda job: -job.words)
-        room = _CACHED_TOKENS[torch.device(self._device).type]
+        room = _CPU_CACHE_BYTES
+        if (prefix := jobs[0].prefix).is_cuda:
+            room = int(_GPU_CACHE_SHARE * torch.cuda.mem_get_info(prefix.device)[1])
         rows = 2 * len(_IMITATING) * self._search.beam
         while waiting:
             tokens = waiting[0].prefix.shape[-2] + rows * most_tokens(waiting[0].words)
-            size = math.ceil(room / tokens)
+            size = math.ceil(room / (tokens * prefix.nbytes / prefix.shape[-2]))
             yield waiting[:size]
             del waiting[:size]
 
@@ -167,7 +170,7 @@ class VlmWriter:
         return sample(prompt.model, prompt.lexicon, prefixes, steering, **_SAMPLING)
 
     def _truest(self, job: _Job, candidates: list[Candidate]) -> str:
-        words = [tokenize(candidate.text) for candidate in candidates]
+        words = [tokenize(candidate.text)[:MOST_WORDS] for candidate in candidates]
         if job.exemplar:
             trees = list(map(str, load_parser(self._syntax, self._device).parse(words)))
             costs = self._edit_cost(job) * tree_distances(trees, [job.exemplar.tree] * len(trees))
