@@ -153,6 +153,8 @@ def load_settings(path: Path | None = None, overrides: Sequence[str] = ()) -> Se
 def _over_demo(typed: Sections) -> Sections:
     """The demo's profile with the user's values on top. Their `[train]` keys reach every system."""
     profile = read_sections(DEMO_PROFILE)
+    if typed.get("caption", {}).get("videos"):  # Real videos get the whole of `vlm`.
+        del profile["vlm"], profile[f"{PREFIX}vlm"]
     for name, values in profile.items():
         if name.startswith(PREFIX):
             profile[name] = {k: v for k, v in values.items() if k not in typed.get("train", {})}

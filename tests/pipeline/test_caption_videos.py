@@ -11,6 +11,7 @@ from syncap.captioning.captioner import Captioner
 from syncap.captioning.extraction import Streams
 from syncap.captioning.rows import Row
 from syncap.captioning.shards import coco_results
+from syncap.captioning.spec import ModelSpec
 from syncap.settings.load import load_settings
 from syncap.storage.rejects import Reject, read_rejects
 from syncap.tasks.caption import CaptionVideos
@@ -87,6 +88,12 @@ def test_the_shipped_model_follows_its_sections(project):
     for overrides, weight in [((), 1), (["caption.form_weight=0"], 0)]:
         spec = Experiment(load_settings(None, overrides)).task(CaptionVideos).job.spec
         assert (spec.recipe.vlm.frames, spec.system.beam, spec.system.form_weight) == (4, 2, weight)
+
+
+def test_a_collection_gets_the_commands_model_and_not_the_demos(project):
+    Path("luigi.cfg").write_text("[caption]\nvideos = videos")
+    spec = Experiment(load_settings()).task(CaptionVideos).job.spec
+    assert spec.identity() == ModelSpec.of(None).identity()
 
 
 def test_a_passing_fault_is_tried_again(project, captioned, monkeypatch):
