@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from syncap.captioning.collection import Runner
     from syncap.captioning.generate import generate
     from syncap.corpora.features import ImportedFeatures
     from syncap.corpora.ingest import ingest

@@ -29,12 +29,11 @@ def run(args: argparse.Namespace) -> None:
 def parts_of(settings: Settings) -> list[Fetchable]:
     """The pretrained parts of a whole run. It asks for no fingerprint, so it ingests nothing."""
     experiment = Experiment(settings)
-    tasks: list[Stage] = [experiment.task(Report)]
+    collection = [experiment.task(CaptionVideos)] if settings.caption.videos else []
+    # A collection with no dataset beside it needs nothing of the demo.
+    tasks: list[Stage] = [] if collection and settings.demo else [experiment.task(Report)]
     if settings.parser.treebanks:
         tasks.append(experiment.task(TrainParser))
-    collection = [experiment.task(CaptionVideos)] if settings.caption.videos else []
-    if collection and settings.demo:  # It names no dataset.
-        tasks.pop(0)
     for task in tasks:
         tasks += [needed for needed in task.inputs.values() if needed not in tasks]
     return list(dict.fromkeys(part for task in tasks + collection for part in task.parts()))

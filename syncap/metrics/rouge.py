@@ -17,8 +17,9 @@ def measure(card: Scorecard) -> None:
 def rouge_l(outputs: Sentences, references: Sentences) -> np.ndarray:
     """(outputs,), from 0 to 1. Precision and recall each take their best reference."""
     scores = np.zeros(len(outputs))
-    for clip, group in enumerate(references.groups):
-        rows = np.flatnonzero(outputs.clip == clip)
+    ends = np.bincount(outputs.clip, minlength=len(references.groups)).cumsum()
+    by_clip = np.split(np.argsort(outputs.clip), ends[:-1])
+    for rows, group in zip(by_clip, references.groups, strict=False):
         written = [outputs.words[row] for row in rows.tolist()]
         common = cdist(written, group, scorer=LCSseq.similarity)
         precision = common.max(1) / np.maximum(outputs.lengths[rows], 1)

@@ -37,7 +37,4 @@ class ImageTokenExtractor:
                 yield clip, {STREAM: padded(tokens.flatten(0, 1).numpy(), steps)}
 
 
-@cache
-def image_token_extractor(settings: VlmSettings, device: str) -> ImageTokenExtractor:
-    """This process's extractor for these settings."""
-    return ImageTokenExtractor(settings, device)
+image_token_extractor = cache(ImageTokenExtractor)
