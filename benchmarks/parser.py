@@ -2,18 +2,23 @@
 
 import json
 import random
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from benchmarks.harness import Case
+from syncap.syntax.card import GRAMMAR
 from syncap.syntax.compact import load_compact
+from syncap.syntax.grammar import count_rules
 from syncap.syntax.settings import ParserTraining, SyntaxSettings
 from syncap.syntax.tokens import tokenize
 from syncap.syntax.train import load_eager
 from syncap.syntax.treebanks import accuracy, load_treebanks
 from syncap.syntax.trees import Tree
+
+_BARE_PREPOSITION = re.compile(r"(NP|VP|S) IN \S+")
 
 
 def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
@@ -56,4 +61,28 @@ def cases(data: Path, size: Literal["small", "large"]) -> Iterator[Case]:
         baseline=lambda: eager.parse(sentences),
         target_rate=None,
         check=against_gold,
+    )
+
+    lines = (data / "exemplars.txt").read_text(encoding="utf-8").splitlines()
+    random.Random(0).shuffle(lines)
+    exemplars = [tokenize(line) for line in lines[1500:4500]]  # The grammar was tuned on the first.
+    known = json.loads((settings.folder() / GRAMMAR).read_bytes())
+    spans_alone = load_compact(replace(settings, grammar=False))
+
+    def malformed(trees: Sequence[Tree]) -> str:
+        used = [count_rules([tree]).keys() for tree in trees]
+        bare = sum(any(map(_BARE_PREPOSITION.fullmatch, rules)) for rules in used)
+        unseen = sum(not rules <= known.keys() for rules in used)
+        return f"bare IN {bare / len(trees):.1%}, unseen rule {unseen / len(trees):.1%}"
+
+    yield replace(
+        case,
+        name="compact parser, exemplars",
+        unit="sentences",
+        amount=len(exemplars),
+        ours=lambda: ours.parse(exemplars),
+        baseline=lambda: spans_alone.parse(exemplars),
+        baseline_name="without its grammar",
+        target_rate=None,
+        check=lambda found, plain: f"{malformed(found)} (without: {malformed(plain)})",
     )

@@ -9,6 +9,7 @@ from syncap.storage.provenance import STAMP_KEY, read_stamp, stamp
 
 CARD = "parser.json"
 WEIGHTS = "parser.safetensors"
+GRAMMAR = "grammar.json"
 ENCODER_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 
 MOST_PIECES = 4

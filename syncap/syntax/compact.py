@@ -23,6 +23,7 @@ from syncap.models.parser_weights import Weights, merge, stack_encoder
 from syncap.storage.digests import file_digest
 from syncap.syntax.card import ENCODER_FILES, MOST_PIECES, WEIGHTS, Card
 from syncap.syntax.chart import best_trees
+from syncap.syntax.grammar import Grammar
 from syncap.syntax.settings import SyntaxSettings
 from syncap.syntax.trees import Tree
 
@@ -90,7 +91,7 @@ Scorer = Callable[[np.ndarray, np.ndarray], Sequence[np.ndarray]]
 @dataclass(frozen=True)
 class CompactParser:
     encoder: Encoder
-    card: Card
+    grammar: Grammar
     score: Scorer
     threads: int = 1
 
@@ -101,7 +102,7 @@ class CompactParser:
         def parse_batch(rows: list[int]) -> Iterator[tuple[int, Tree]]:
             pieces = np.array([split[row].ids for row in rows], np.int64)
             tags, spans = self.score(pieces, padded([split[row].fences for row in rows], 1))
-            trees = best_trees([sentences[row] for row in rows], tags, spans, self.card)
+            trees = best_trees([sentences[row] for row in rows], tags, spans, self.grammar)
             return zip(rows, trees, strict=True)
 
         with ThreadPoolExecutor(self.threads) as pool:
@@ -133,7 +134,8 @@ def load_compact(settings: SyntaxSettings, device: str = "cpu") -> CompactParser
     except SafetensorError as error:
         raise SyncapError(f"{folder / WEIGHTS} is damaged ({error}). Copy it again.") from error
     weights = merge(encoder.weights(len(trained["offsets"])), trained)
-    return CompactParser(encoder, card, CompiledScorer(weights), thread_count())
+    grammar = Grammar.read(card, settings.grammar_file())
+    return CompactParser(encoder, grammar, CompiledScorer(weights), thread_count())
 
 
 class CompiledScorer:

@@ -11,7 +11,7 @@ from syncap.pretrained import Part
 from syncap.setting import setting
 from syncap.storage.digest_cache import file_state
 from syncap.storage.digests import digest, file_digest
-from syncap.syntax.card import CARD, ENCODER_FILES, MOST_WORDS, WEIGHTS, Card
+from syncap.syntax.card import CARD, ENCODER_FILES, GRAMMAR, MOST_WORDS, WEIGHTS, Card
 from syncap.syntax.stanza_models import StanzaModels, model_files
 
 SHIPPED = Path(__file__).with_name("weights")
@@ -35,6 +35,12 @@ class SyntaxSettings:
         "A folder with a copy of the compact parser's encoder, to use in place of the download.",
         affects="nothing",
     )
+    grammar: bool = setting(
+        True,
+        "Whether the compact parser prefers the phrases that its treebanks have. With no, it "
+        "judges each span alone, as in release 0.1.0.",
+        affects="nothing",  # It enters fingerprints through `identity`.
+    )
     max_words: int = setting(
         100, "Longer sentences are rejected, never cut.", low=1, high=MOST_WORDS
     )
@@ -57,16 +63,22 @@ class SyntaxSettings:
             )
         return folder
 
+    def grammar_file(self) -> Path | None:
+        """The compact parser's grammar, if it is used. Those that 0.1.0 trained have none."""
+        path = self.folder() / GRAMMAR
+        return path if self.grammar and path.is_file() else None
+
     def encoder_part(self) -> Part:
         """The pretrained encoder that the compact parser adapts."""
         name = self.encoder or Card.read(self.folder()).encoder
         return Part(str(name), "[syntax] encoder", ENCODER_FILES)
 
     def identity(self) -> str:
-        """A name for the parser that changes with its weights, and not with their place."""
+        """A name for the parser that changes with its files, and not with their place."""
         if self.parser == "compact":
-            weights = self.folder() / WEIGHTS
-            return f"compact-{_digest_once(weights, file_state(weights, inode=True))[:8]}"
+            used = filter(None, [self.folder() / WEIGHTS, self.grammar_file()])
+            digests = (_digest_once(file, file_state(file, inode=True))[:8] for file in used)
+            return "-".join(["compact", *digests])
         if self.models is None:
             return f"stanza-{version('stanza')}-cleaned"
         files = model_files(self.models)

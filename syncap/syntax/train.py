@@ -17,9 +17,10 @@ from syncap.models.parser import SpanParser
 from syncap.progress import log
 from syncap.storage.digests import stable_number
 from syncap.storage.provenance import STAMP_KEY, stamp
-from syncap.syntax.card import WEIGHTS, Card
+from syncap.syntax.card import GRAMMAR, WEIGHTS, Card
 from syncap.syntax.cleaning import common_nouns
 from syncap.syntax.compact import CompactParser, Encoder, Pieces, padded
+from syncap.syntax.grammar import Grammar, count_rules
 from syncap.syntax.settings import ParserTraining
 from syncap.syntax.treebanks import Treebank, accuracy, load_treebanks
 from syncap.syntax.trees import Tree
@@ -118,7 +119,8 @@ def train_parser(
     encoder_folder = settings.parts()[0].fetch()
     treebanks = load_treebanks(settings.treebanks, settings.held_out)
     encoder = Encoder(encoder_folder)
-    tags, chains = label_sets([tree for treebank in treebanks for tree in treebank.train])
+    trees = [tree for treebank in treebanks for tree in treebank.train]
+    tags, chains = label_sets(trees)
     card = Card(settings.encoder, encoder.digest(), encoder.heads(), tags, chains)
     examples = [e for treebank in treebanks for e in make_examples(treebank.train, encoder, card)]
 
@@ -133,6 +135,7 @@ def train_parser(
     weights = {name: tensor.cpu().half() for name, tensor in network.state_dict().items()}
     (out / WEIGHTS).write_bytes(save(weights))
     card.write(out)
+    (out / GRAMMAR).write_text(json.dumps(count_rules(trees), indent=0) + "\n", encoding="utf-8")
     parser = load_eager(out, encoder_folder, device)
     quality = {"treebanks": [_quality(treebank, parser) for treebank in treebanks]}
     text = json.dumps({STAMP_KEY: stamp(), **quality}, indent=1)
@@ -154,7 +157,7 @@ def load_eager(folder: Path, encoder_folder: Path, device: str = "cpu") -> Compa
         first, last = np.triu_indices(tags.shape[1])
         return [tags.cpu().numpy(), spans.cpu().numpy()[:, first, last]]
 
-    return CompactParser(encoder, card, score)
+    return CompactParser(encoder, Grammar.read(card, folder / GRAMMAR), score)
 
 
 def _fit(

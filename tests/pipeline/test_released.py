@@ -34,5 +34,15 @@ def test_oblong_pixels_remake_only_the_streams_that_see_them(tmp_path, monkeypat
 def test_features_trees_and_models_keep_their_fingerprints(name, tmp_path, monkeypatch):
     write_project(tmp_path)
     monkeypatch.chdir(tmp_path)
-    tasks = whole_run(Experiment(load_settings(Path(f"{name}.cfg"))))
+    tasks = whole_run(Experiment(load_settings(Path(f"{name}.cfg"), ["syntax.grammar=no"])))
     assert not {*RELEASED[name]} - {f"{task.stage}/{task.fingerprint}" for task in tasks}
+
+
+def test_the_grammar_remakes_trees_and_keeps_features(tmp_path, monkeypatch):
+    write_project(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    tasks = whole_run(Experiment(load_settings(Path("videos.cfg"))))
+    gone = {*RELEASED["videos"]} - {f"{task.stage}/{task.fingerprint}" for task in tasks}
+    remade = {name.partition("/")[0] for name in gone}
+    assert {"ParseCaptions", "ParseExemplars"} <= remade
+    assert not remade & {"ExtractFrames", "ExtractFlow", "ExtractObjects"}

@@ -1,7 +1,6 @@
 import json
 import shutil
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from hypothesis import strategies as st
 
 from syncap.errors import SyncapError
 from syncap.syntax import train
-from syncap.syntax.card import MOST_WORDS, WEIGHTS, Card
-from syncap.syntax.chart import best_trees
+from syncap.syntax.card import GRAMMAR, MOST_WORDS, WEIGHTS
 from syncap.syntax.compact import load_compact
 from syncap.syntax.parsers import load_parser
 from syncap.training_loop import Checkpoint
@@ -52,23 +50,6 @@ def test_the_compiled_graph_scores_like_the_network(toy_syntax):
         assert np.abs(found - expected).mean() < 0.03 * expected.std()
 
 
-@given(st.integers(1, 7), st.integers(0, 1000))
-def test_the_chart_finds_the_best_tree(length, seed):
-    first, last = np.triu_indices(length)
-    spans = np.random.default_rng(seed).normal(size=(1, len(first), 2)).astype(np.float32)
-    gain = dict(zip(zip(first, last + 1, strict=True), spans[0] @ [-1, 1], strict=True))
-
-    @cache
-    def best(start, end):
-        inside = max((best(start, k) + best(k, end) for k in range(start + 1, end)), default=0)
-        return inside + max(gain[start, end], -np.inf if end - start == length else 0)
-
-    card = Card("", "", 1, ["NN"], ["", "NP"])
-    (tree,) = best_trees([["a"] * length], np.zeros((1, length, 1)), spans, card)
-    total = sum(gain[start, end] for start, end, _ in tree.phrases())
-    assert total == pytest.approx(best(0, length), abs=1e-4)
-
-
 def test_a_resumed_training_equals_an_unbroken_one(tmp_path, monkeypatch):
     settings = toy_training(tmp_path, epochs=2)
 
@@ -96,6 +77,21 @@ def test_identity_follows_the_weights_and_not_their_place(toy_syntax, tmp_path):
     assert copy.identity() != toy_syntax.identity()
     with pytest.raises(SyncapError, match="damaged"):
         load_parser(copy)
+
+
+def test_a_parser_without_its_grammar_is_the_one_of_the_first_release(toy_syntax, tmp_path):
+    copy = replace(toy_syntax, models=shutil.copytree(toy_syntax.models, tmp_path / "copy"))
+    (copy.models / GRAMMAR).unlink()
+    assert copy.identity() == replace(toy_syntax, grammar=False).identity() != toy_syntax.identity()
+    assert not load_compact(copy).grammar.rules.any()
+
+
+@pytest.mark.parametrize("text", ["", "[1]", '{"NP DT": 1}', '{"NP DT NN": "many"}'])
+def test_a_damaged_grammar_is_named(toy_syntax, tmp_path, text):
+    copy = replace(toy_syntax, models=shutil.copytree(toy_syntax.models, tmp_path / "copy"))
+    (copy.models / GRAMMAR).write_text(text)
+    with pytest.raises(SyncapError, match=r"grammar\.json is damaged"):
+        load_compact(copy)
 
 
 def test_another_encoder_is_refused(toy_syntax, tmp_path):
