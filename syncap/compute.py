@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
@@ -9,12 +11,34 @@ from typing import Any
 from syncap.errors import SyncapError
 from syncap.progress import log
 
+_MOST_SIDE_BY_SIDE = 4
+"""More would take more memory, and wait for the interpreter's lock."""
+
 
 def thread_count() -> int:
     """This process's share of the cores: `OMP_NUM_THREADS`, or else all that it may run on."""
     if (share := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(share):
         return int(share)
     return os.process_cpu_count() or 1
+
+
+def side_by_side[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], device: str
+) -> list[Result]:
+    """`work` on each item. On a CPU, several at once share out torch's threads.
+
+    That scales better than giving all threads to one item, most of whose operations are small.
+    """
+    torch = import_torch()
+    threads = torch.get_num_threads()
+    workers = min(len(items), threads, _MOST_SIDE_BY_SIDE)
+    if device != "cpu" or workers < 2:
+        return list(map(work, items))
+    try:
+        with ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,)) as pool:
+            return list(pool.map(work, items))
+    finally:
+        torch.set_num_threads(threads)
 
 
 def has_bfloat16(device: str) -> bool:

@@ -39,3 +39,17 @@ def test_windows_is_refused_without_a_traceback():
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.returncode == 1
     assert "Linux, macOS or WSL" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_work_side_by_side_keeps_its_order_and_shares_out_the_threads():
+    torch = compute.import_torch()
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    try:
+        done = compute.side_by_side(lambda item: (item, torch.get_num_threads()), "ab", "cpu")
+        assert done == [("a", 2), ("b", 2)]
+        with pytest.raises(ZeroDivisionError):
+            compute.side_by_side(lambda item: 1 / item, [1, 0], "cpu")
+        assert torch.get_num_threads() == 4
+    finally:
+        torch.set_num_threads(before)

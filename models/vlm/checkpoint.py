@@ -6,8 +6,9 @@ from itertools import product
 import torch
 from torch import Tensor, nn
 
+from syncap.compute import side_by_side
 from syncap.models.vlm.language import LanguageModel
-from syncap.models.vlm.linear import Int8Linear, Linear
+from syncap.models.vlm.linear import DifferentiableInt8Linear, Int8Linear, Linear
 from syncap.models.vlm.vision import VisionEncoder
 
 _SOURCES: dict[type, dict[str, list[str]]] = {
@@ -41,9 +42,15 @@ _SOURCES: dict[type, dict[str, list[str]]] = {
 
 
 def load_frozen(
-    network: nn.Module, read: Callable[[str], Tensor], dtype: torch.dtype, device: str, int8: bool
+    network: nn.Module,
+    read: Callable[[str], Tensor],
+    dtype: torch.dtype,
+    device: str,
+    *,
+    int8: bool,
+    training: bool,
 ) -> None:
-    """Give `network` the tensors that `read` finds by name."""
+    """Give `network` the tensors that `read` finds by name. `training` lets gradients through."""
     sources = _SOURCES[type(network)]
 
     def parts(name: str) -> list[Tensor]:
@@ -57,9 +64,15 @@ def load_frozen(
             rows.copy_(part)
         return weight
 
-    for name, layer in list(network.named_modules()) if int8 else ():
-        if isinstance(layer, Linear):
+    def replace(name: str) -> None:
+        layer = network.get_submodule(name)
+        # The logits' gradient is one peak and a long tail, which bytes would round away.
+        if isinstance(layer, Linear) and not (training and name == "head"):
+            kind = DifferentiableInt8Linear if training else Int8Linear
             bias = None if layer.bias is None else filled(f"{name}.bias")
-            network.set_submodule(name, Int8Linear(parts(f"{name}.weight"), bias))
+            network.set_submodule(name, kind(parts(f"{name}.weight"), bias))
+
+    if int8:  # From the last, which is the largest, so that no core is left to finish it alone.
+        side_by_side(replace, [name for name, _ in network.named_modules()][::-1], device)
     network.load_state_dict({name: filled(name) for name in network.state_dict()}, assign=True)
     network.requires_grad_(False)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from syncap.models.vlm.adapter import Steering
-from syncap.models.vlm.language import Cache, LanguageModel
+from syncap.models.vlm.language import Cache, Distinct, LanguageModel
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Rows:
         self.sees = self._cache.mask(prefixes)[:, None].repeat(1, rows, 1)
         """(groups, rows, cached tokens). Moving its rows moves the sentences, with no copying."""
 
-    def step(self, tokens: Tensor, steering: Steering | None = None) -> Tensor:
+    def step(self, tokens: Tensor, steering: Steering | None, distinct: Distinct) -> Tensor:
         """Add (groups, rows) tokens, and return the log-probabilities of the next ones."""
         positions = self.sees.sum(2)
         self.sees = torch.cat([self.sees, self._own.expand(len(tokens), -1, -1)], 2)
         embedded = self._model.embedding[tokens]
-        states = self._model(embedded, positions, self.sees, self._cache, steering)
-        return self._model.head(states).log_softmax(2, dtype=torch.float32)
+        states = self._model(embedded, positions, self.sees, self._cache, steering, distinct)
+        return distinct.spread(self._model.head(states).log_softmax(1, dtype=torch.float32))
 
     def keep(self, groups: Sequence[int]) -> None:
         """Give up the other groups. One that is already in its new place is not copied."""
@@ -84,9 +84,8 @@ def sample(
     last = torch.full((len(prefixes), rows), lexicon.opener, device=state.sees.device)
     written = []
     for noise in torch.tensor(gumbels, dtype=torch.float32, device=last.device):
-        scores, choices = (
-            state.step(last, steering).masked_fill(lexicon.barred, -torch.inf).topk(top)
-        )
+        chances = state.step(last, steering, Distinct.all(last))
+        scores, choices = chances.masked_fill_(lexicon.barred, -torch.inf).topk(top)
         heat = torch.where(last == lexicon.opener, *temperatures)[..., None]
         drawn = (scores / heat + noise).argmax(2, keepdim=True)
         written.append(choices.gather(2, drawn)[..., 0])

@@ -6,7 +6,7 @@ a mask say which come before which, so the prefix's keys and values serve them a
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -47,6 +47,35 @@ class Cache:
             return torch.cat([stored[..., : self.length, :], new], -2)
         stored[..., self.length : end, :] = new
         return stored[..., :end, :]
+
+
+class Distinct(NamedTuple):
+    """The tokens that are worth computing. Each other one, a repeat or padding, copies one."""
+
+    places: Tensor
+    """(distinct,): where they stand, counting through all groups."""
+    copies: Tensor
+    """(groups, tokens): which of them each token is."""
+
+    @classmethod
+    def of(cls, originals: Tensor) -> Self:
+        """`originals` is (groups, tokens): each token's own place in its group, or its twin's."""
+        starts = torch.arange(0, originals.numel(), originals.shape[1], device=originals.device)
+        return cls(*(originals + starts[:, None]).unique(return_inverse=True))
+
+    @classmethod
+    def all(cls, tokens: Tensor) -> Self:
+        """Each of (groups, tokens)."""
+        places = torch.arange(tokens.numel(), device=tokens.device)
+        return cls(places, places.view_as(tokens))
+
+    def pick(self, each: Tensor) -> Tensor:
+        """(groups, tokens, width), or what broadcasts to it → (distinct, width)."""
+        return each.expand(*self.copies.shape, -1).flatten(0, 1).index_select(0, self.places)
+
+    def spread(self, picked: Tensor) -> Tensor:
+        """(distinct, width) → (groups, tokens, width)."""
+        return F.embedding(self.copies, picked)
 
 
 def packed_mask(cached: Tensor, owners: Tensor) -> Tensor:
@@ -96,7 +125,7 @@ class LanguageModel(nn.Module):
         sees = F.pad(ancestors, (prefix.shape[-2], 0), value=True)[None].to(prefix.device)
         embedded = self.embedding[[node[-1] for node in nodes]][None]
         states = self(embedded, sees.sum(2) - 1, sees, Cache.of([prefix], len(nodes)))
-        return self.head(states[0, [path[-1] for path in paths]]).float()
+        return self.head(states[[path[-1] for path in paths]]).float()
 
     def forward(
         self,
@@ -105,8 +134,9 @@ class LanguageModel(nn.Module):
         sees: Tensor,
         cache: Cache,
         steering: Steering | None = None,
+        distinct: Distinct | None = None,
     ) -> Tensor:
-        """The last layer's states of new tokens, for `head`. They join the cache.
+        """(distinct tokens, width): the last layer's states, for `head`. All join the cache.
 
         `hidden` is (groups, tokens, width) and `positions` (groups, tokens). `sees` is
         (groups, tokens, cached + tokens): which tokens each attends to.
@@ -115,9 +145,13 @@ class LanguageModel(nn.Module):
         angles = (positions[:, None, :, None] * self.theta**-steps).tile(2)
         rotation = angles.cos().to(hidden.dtype), angles.sin().to(hidden.dtype)
         mask = torch.where(sees, 0, -torch.inf).to(hidden.dtype)
+        distinct = distinct or Distinct.all(positions)
+        hidden = distinct.pick(hidden)
+        if steering:
+            steering = Steering(steering.adapter, *map(distinct.pick, steering[1:]))
         for layer in self.layers:
-            hidden = layer(hidden, rotation, mask, cache, steering)
-        cache.length += hidden.shape[1]
+            hidden = layer(hidden, rotation, mask, cache, steering, distinct)
+        cache.length += positions.shape[1]
         return self.norm(hidden)
 
 
@@ -141,6 +175,7 @@ class _Layer(nn.Module):
         mask: Tensor,
         cache: Cache,
         steering: Steering | None,
+        distinct: Distinct,
     ) -> Tensor:
         def project(name: str, inputs: Tensor) -> Tensor:
             outputs = getattr(self, name)(inputs)
@@ -148,13 +183,13 @@ class _Layer(nn.Module):
 
         if steering:
             hidden = steering.signalled(self.number, hidden)
-        heads = project("qkv", self.attention_norm(hidden))
+        heads = distinct.spread(project("qkv", self.attention_norm(hidden)))
         heads = heads.unflatten(-1, (self.heads + 2 * self.key_heads, -1)).transpose(1, 2)
         placed, values = heads.split([self.heads + self.key_heads, self.key_heads], 1)
         queries, keys = _rotated(placed, *rotation).split([self.heads, self.key_heads], 1)
         keys, values = cache.joined(self.number, torch.stack([keys, values], 1)).unbind(1)
         attended = _attention(queries, keys, values, mask)
-        hidden = hidden + project("out", attended.transpose(1, 2).flatten(2))
+        hidden = hidden + project("out", distinct.pick(attended.transpose(1, 2).flatten(2)))
         gate, up = self.gate_up(self.mlp_norm(hidden)).chunk(2, -1)
         return hidden + project("down", F.silu(gate) * up)
 

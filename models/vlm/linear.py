@@ -1,6 +1,7 @@
 """The frozen networks' linear layers: in floats, or in 8-bit integers on an x86 CPU."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 
 import numba
 import numpy as np
@@ -28,7 +29,7 @@ class Int8Linear(nn.Module):
     channels over the others and changes no product.
     """
 
-    def __init__(self, weights: Iterable[Tensor], bias: Tensor | None) -> None:
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None) -> None:
         """`weights` are stacked, each (outputs, inputs)."""
         super().__init__()
         # Without VNNI, two products are summed in 16 bits, which weights of 7 bits can't overflow.
@@ -39,7 +40,7 @@ class Int8Linear(nn.Module):
         self._bias = bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        codes, scales = _quantized(inputs.flatten(0, -2), 127)
+        codes, scales = _quantized(inputs.reshape(-1, inputs.shape[-1]), 127)
         weight = self._packed, self._scales, self._zeros
         outputs = torch.ops.onednn.qlinear_pointwise(
             codes, 1.0, _ZERO, *weight, None, 1.0, 0, inputs.dtype, "none", [], ""
@@ -49,6 +50,28 @@ class Int8Linear(nn.Module):
         else:
             torch.addcmul(self._bias, outputs, scales.to(inputs.dtype), out=outputs)
         return outputs.view(*inputs.shape[:-1], -1)
+
+
+class DifferentiableInt8Linear(Int8Linear):
+    """Passes gradients back in integers too, for which it holds its weights a second time."""
+
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None) -> None:
+        super().__init__(weights, bias)
+        self._transposed = Int8Linear([torch.cat(list(weights)).T], None)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return _WithBackward.apply(inputs, super().forward, self._transposed)
+
+
+class _WithBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, forward: Any, backward: Any) -> Tensor:
+        context.transposed = backward
+        return forward(inputs)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return context.transposed(gradient), None, None
 
 
 def has_int8(device: str) -> bool:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from syncap.models.vlm.adapter import Steering, SyntaxAdapter
 from syncap.models.vlm.decoding import Lexicon, Rows
-from syncap.models.vlm.language import LanguageModel
+from syncap.models.vlm.language import Distinct, LanguageModel
 
 _PLAIN_WORDS = 16
 """About the most words of a caption with no template."""
@@ -115,7 +115,9 @@ def beam_search(
         most = length.masked_fill(length == 0, _PLAIN_WORDS) + _SPARE_WORDS
 
         signal = templates.signals[own, beam, places.minimum(length)].repeat(1, readers, 1)
-        both = state.step(tokens[..., -1].repeat(1, readers), Steering(adapter, signal, active))
+        distinct = Distinct.of(_originals(tokens, scores.isfinite())[:, : readers * rows])
+        steering = Steering(adapter, signal, active)
+        both = state.step(tokens[..., -1].repeat(1, readers), steering, distinct)
         adapted, base = both[:, :rows], both[:, -rows:]
 
         ending = torch.stack([adapted[..., lexicon.stop], base[..., lexicon.stop]], 2)
@@ -158,6 +160,19 @@ def beam_search(
         hopeless = has_caption()[own] & (likelihoods() < templates.least_likelihoods[own])
         scores = scores.flatten(1).masked_fill((places > most) | last | hopeless, -torch.inf)
     return found
+
+
+def _originals(tokens: Tensor, live: Tensor) -> Tensor:
+    """(groups, 2 × rows): the row that each adapted row, and then each unchanged one, can copy.
+
+    The unchanged model reads the same tokens alike, whatever the beam. A dead row may copy any.
+    """
+    rows = live.shape[1]
+    same = (tokens[:, :, None] == tokens[:, None]).all(3) & live[:, None]
+    both = torch.cat(
+        [torch.arange(rows).to(tokens).expand_as(live), rows + same.int().argmax(2)], 1
+    )
+    return both.where(live.tile(2), live.int().argmax(1, keepdim=True))
 
 
 def _repeat_penalty(stems: Tensor, earlier: Tensor) -> Tensor:

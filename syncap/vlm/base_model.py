@@ -22,11 +22,11 @@ class BaseModel:
     """A SmolVLM2 model, whose halves are loaded apart: most stages need only one."""
 
     def __init__(self, settings: VlmSettings, device: str, training: bool = False) -> None:
-        """Unless gradients must pass through it for `training`, it may work in 8-bit integers."""
+        """For `training`, gradients can pass through it."""
         self.folder = settings.part().fetch()
         self.device = resolve_device(device)
         self.dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
-        self.int8 = has_int8(self.device) and not training
+        self.int8, self._training = has_int8(self.device), training
         try:
             self.config: dict[str, Any] = json.loads((self.folder / CONFIG).read_bytes())
             self.picture_size: int = self.config["vision_config"]["image_size"]
@@ -55,7 +55,9 @@ class BaseModel:
 
         try:
             network = kind(config)
-            load_frozen(network, read, self.dtype, self.device, self.int8)
+            load_frozen(
+                network, read, self.dtype, self.device, int8=self.int8, training=self._training
+            )
         except (SafetensorError, KeyError) as error:
             raise _unusable(self.folder / WEIGHTS) from error
         return network

@@ -6,6 +6,7 @@ from functools import cache
 
 import torch
 
+from syncap.compute import side_by_side
 from syncap.storage.features import Arrays, padded
 from syncap.storage.rejects import Reject
 from syncap.video.clip import Clip
@@ -31,8 +32,8 @@ class ImageTokenExtractor:
                     yield clip, frames
                     continue
                 pictures = torch.tensor(frames, device=self._device)
-                # One at a time, a picture's activations stay in the processor's cache.
-                tokens = torch.cat([self._encoder(one) for one in pictures.split(1)]).half().cpu()
+                batches = [pictures] if pictures.is_cuda else pictures.split(1)
+                tokens = torch.cat(side_by_side(self._encoder, batches, self._device)).half().cpu()
                 steps = self._settings.frames * tokens.shape[1]
                 yield clip, {STREAM: padded(tokens.flatten(0, 1).numpy(), steps)}
 

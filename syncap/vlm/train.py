@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from syncap.errors import SyncapError
 from syncap.models.vlm.adapter import Steering, SyntaxAdapter
-from syncap.models.vlm.language import Cache, packed_mask
+from syncap.models.vlm.language import Cache, Distinct, packed_mask
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import read_split, read_table, write_table
 from syncap.storage.tensors import read_tensors, write_tensors
@@ -131,8 +131,10 @@ def loss(
     real = targets != _NO_TARGET
     steering = Steering(adapter, adapter.signals(templates, styles)[owners, words], real[..., None])
     positions = cached.sum(1, keepdim=True) + offsets
-    states = prompt.model(prompt.model.embedding[inputs], positions, sees, cache, steering)
-    return F.cross_entropy(prompt.model.head(states[real]).float(), targets[real])
+    distinct = Distinct.of(torch.arange(longest, device=real.device) * real)
+    embedded = prompt.model.embedding[inputs]
+    states = prompt.model(embedded, positions, sees, cache, steering, distinct)
+    return F.cross_entropy(prompt.model.head(states).float(), targets[real])
 
 
 def _examples(

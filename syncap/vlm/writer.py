@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from syncap.compute import side_by_side
 from syncap.metrics.ted import tree_distances
 from syncap.models.vlm.adapter import Steering, SyntaxAdapter
 from syncap.models.vlm.decoding import sample
@@ -85,7 +86,8 @@ class VlmWriter:
         plain_style: Style,
         device: str,
     ) -> None:
-        self._search, self._syntax, self._plain_style = search, syntax, plain_style
+        self._search, self._plain_style = search, plain_style
+        self._parser = partial(load_parser, syntax, device)
         AdaptedBase(folder, settings).fetch()
         base = BaseModel(settings, device)
         self._prompt, self._device = Prompt(base), base.device
@@ -102,20 +104,25 @@ class VlmWriter:
         for row, clip in enumerate(clips):
             rows_of.setdefault(clip, []).append(row)
         captions: dict[int, str] = {}
+        each = partial(side_by_side, device=self._device)
         for window in batched(rows_of, _CLIPS_AT_ONCE, strict=False):
-            jobs = []
-            for clip in window:
-                prefix = self._prompt.prefix(*read(clip)[STREAM])
-                jobs += [
-                    _Job(r, prefix, exemplars[r] if exemplars else None) for r in rows_of[clip]
-                ]
-            for batch in self._batches(jobs):
-                chosen = self._chosen(batch, self._candidates(batch))
-                captions |= {job.row: text for job, text in zip(batch, chosen, strict=True)}
+            pictures = [read(clip)[STREAM] for clip in window]
+            prefixes = each(lambda stream: self._prompt.prefix(*stream), pictures)
+            jobs = [
+                _Job(row, prefix, exemplars[row] if exemplars else None)
+                for clip, prefix in zip(window, prefixes, strict=True)
+                for row in rows_of[clip]
+            ]
+            for written in each(self._written, list(self._batches(jobs))):
+                captions |= written
         return [captions[row] for row in range(len(clips))]
 
+    def _written(self, jobs: list[_Job]) -> dict[int, str]:
+        chosen = self._chosen(jobs, self._candidates(jobs))
+        return {job.row: text for job, text in zip(jobs, chosen, strict=True)}
+
     def _batches(self, jobs: list[_Job]) -> Iterator[list[_Job]]:
-        """The longest first, since a search has room for its longest caption in each group."""
+        """Of like sizes, and the longest first: each group has room for the longest caption."""
         waiting = sorted(jobs, key=lambda job: -job.words)
         room = _CPU_CACHE_BYTES
         if (prefix := jobs[0].prefix).is_cuda:
@@ -123,7 +130,8 @@ class VlmWriter:
         rows = 2 * len(_IMITATING) * self._search.beam
         while waiting:
             tokens = waiting[0].prefix.shape[-2] + rows * most_tokens(waiting[0].words)
-            size = math.ceil(room / (tokens * prefix.nbytes / prefix.shape[-2]))
+            most = math.ceil(room / (tokens * prefix.nbytes / prefix.shape[-2]))
+            size = math.ceil(len(waiting) / math.ceil(len(waiting) / most))
             yield waiting[:size]
             del waiting[:size]
 
@@ -164,7 +172,7 @@ class VlmWriter:
         prompt, on_device = self._prompt, partial(torch.tensor, device=self._device)
         symbols, style = on_device(stacked([no_template()])), on_device([Style.PEOPLE])
         steering = Steering(
-            self._adapter, self._adapter.signals(symbols, style)[:, :1], on_device(True)
+            self._adapter, self._adapter.signals(symbols, style)[:, :1], on_device([True])
         )
         prefixes = [job.prefix for job in jobs]
         return sample(prompt.model, prompt.lexicon, prefixes, steering, **_SAMPLING)
@@ -172,7 +180,7 @@ class VlmWriter:
     def _truest(self, job: _Job, candidates: list[Candidate]) -> str:
         words = [tokenize(candidate.text)[:MOST_WORDS] for candidate in candidates]
         if job.exemplar:
-            trees = list(map(str, load_parser(self._syntax, self._device).parse(words)))
+            trees = list(map(str, self._parser().parse(words)))
             costs = self._edit_cost(job) * tree_distances(trees, [job.exemplar.tree] * len(trees))
         else:
             costs = -_WORTH_OF_A_WORD * np.array(list(map(len, words)))

@@ -9,7 +9,7 @@ import torch
 from syncap.models.vlm.adapter import SyntaxAdapter
 from syncap.models.vlm.decoding import sample
 from syncap.models.vlm.language import Cache
-from syncap.models.vlm.linear import Int8Linear, has_int8
+from syncap.models.vlm.linear import DifferentiableInt8Linear, Int8Linear, has_int8
 from syncap.models.vlm.search import Templates, Weights, beam_search
 from syncap.syntax.trees import read_tree
 from syncap.vlm.examples import Example, Sentence, Style
@@ -23,7 +23,7 @@ LONG = template(
 )
 
 
-def search(tiny, prefixes, forms, width=3, least=-1e9, weights=STRICT):
+def search(tiny, prefixes, forms, width=3, least=-1e9, weights=(STRICT,)):
     symbols, prompt = stacked(forms), tiny.prompt
     signals = tiny.adapter.signals(torch.tensor(symbols), torch.zeros(len(forms), dtype=torch.long))
     shape = len(TAGS_OF), len(prompt.lexicon.barred)
@@ -31,10 +31,14 @@ def search(tiny, prefixes, forms, width=3, least=-1e9, weights=STRICT):
     fits[0] = 0
     tags, lengths = torch.tensor(wanted_tags(symbols)), torch.tensor([len(one) for one in forms])
     templates = Templates(
-        signals[:, None], tags[:, None], fits, lengths, torch.full((len(forms),), least)
+        signals[:, None].expand(-1, len(weights), -1, -1),
+        tags[:, None].expand(-1, len(weights), -1),
+        fits,
+        lengths,
+        torch.full((len(forms),), least),
     )
     return beam_search(
-        prompt.model, tiny.adapter, prompt.lexicon, prefixes, templates, [weights], width
+        prompt.model, tiny.adapter, prompt.lexicon, prefixes, templates, weights, width
     )
 
 
@@ -69,7 +73,7 @@ def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
     positions = torch.arange(12)
     sees = (positions[:, None] >= positions)[None, 7:]
     states = model(model.embedding[ids[:, 7:]], positions[None, 7:], sees, cache)
-    expected = tiny.theirs(input_ids=ids).logits[:, 7:]
+    expected = tiny.theirs(input_ids=ids).logits[0, 7:]
     torch.testing.assert_close(model.head(states), expected, atol=1e-4, rtol=1e-4)
 
 
@@ -85,7 +89,7 @@ def test_packed_questions_get_the_logits_that_each_would_alone(tiny):
 
 def test_skipping_ends_a_template_in_fewer_words(tiny):
     def longest(skip):
-        (found,) = search(tiny, tiny.prefixes[:1], [LONG], weights=Weights(0.5, 1, skip))
+        (found,) = search(tiny, tiny.prefixes[:1], [LONG], weights=[Weights(0.5, 1, skip)])
         return max(tiny.prompt.lexicon.starts_word[one.tokens].sum() for one in found)
 
     assert longest(skip=-20) < len(LONG) <= longest(skip=100)
@@ -140,7 +144,7 @@ def test_captions_hold_no_barred_token_and_no_stutter_and_end_near_their_length(
 
 def test_a_row_that_starts_again_forgets_its_last_sentence(tiny):
     model, lexicon = tiny.prompt.model, tiny.prompt.lexicon
-    (found,) = search(tiny, tiny.prefixes[:1], [no_template()], width=1, weights=Weights(1e6))
+    (found,) = search(tiny, tiny.prefixes[:1], [no_template()], width=1, weights=[Weights(1e6)])
     greedy = found[-1].tokens
     length = greedy.index(greedy[2]) + 1
     ending_early = replace(lexicon, stop=greedy[2])
@@ -173,6 +177,30 @@ def test_int8_products_stay_close_despite_a_huge_channel_and_a_huge_token(width,
     ours = Int8Linear(weight.split(25), bias.to(dtype))(inputs.to(dtype))
     assert ours.dtype == dtype
     assert ((ours - expected).norm(dim=2) / expected.norm(dim=2)).max() < 0.08
+
+
+@pytest.mark.skipif(not has_int8("cpu"), reason="This is no x86 CPU with AVX2.")
+def test_int8_gradients_stay_close_to_float32():
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(320, 960), torch.randn(6, 960, requires_grad=True)
+    upstream = torch.randn(6, 320) * torch.logspace(-6, 0, 6)[:, None]
+    DifferentiableInt8Linear(weight.split(200), None)(inputs).backward(upstream)
+    expected = upstream @ weight
+    assert ((inputs.grad - expected).norm(dim=1) / expected.norm(dim=1)).max() < 0.03
+
+
+def test_rows_that_copy_a_twin_change_no_caption(tiny, monkeypatch):
+    forms, beams = [SHORT, LONG, no_template()], [STRICT, Weights(base=1, tags=0.5, skip=1)]
+    shared = search(tiny, tiny.prefixes, forms, weights=beams)
+    monkeypatch.setattr(
+        "syncap.models.vlm.search._originals",
+        lambda _, live: torch.arange(2 * live.shape[1]).expand(len(live), -1),
+    )
+    for ours, whole in zip(shared, search(tiny, tiny.prefixes, forms, weights=beams), strict=True):
+        assert ours and [one.tokens for one in ours] == [one.tokens for one in whole]
+        assert [one.likelihood for one in ours] == pytest.approx(
+            [one.likelihood for one in whole], rel=1e-4
+        )
 
 
 def test_a_caption_ends_unfinished_only_if_no_other_can_end(tiny, monkeypatch):
