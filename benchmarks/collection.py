@@ -160,7 +160,7 @@ def join_clips(videos: Sequence[Path], out: Path) -> list[float]:
     starts, written = [], 0
     with av.open(out, "w") as container:
         stream = container.add_stream("libx264", rate=25, options={"preset": "veryfast"})
-        stream.width, stream.height = 320, 240
+        stream.codec_context.width, stream.codec_context.height = 320, 240
         for video in videos:
             starts.append(written / 25)
             with av.open(video) as source:

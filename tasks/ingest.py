@@ -149,7 +149,7 @@ class Ingest(Stage):
         paths = [self.videos[video] for _, video, _, _ in rows]
         found = self.video_digests(paths)
         files = {value: path for value, path in zip(found, paths, strict=True) if value}
-        marks = library.key_suffixes(files, self.experiment.cache / "headers.json", True)
+        marks = library.key_suffixes(files, self.experiment.cache / "headers.json")
         span = cache(lambda *times: digest(*times)[:8])
         return {
             clip_id: Clip(

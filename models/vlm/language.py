@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
 
 from syncap.models.vlm.adapter import Steering
 from syncap.models.vlm.linear import Linear
@@ -78,10 +79,9 @@ class Distinct(NamedTuple):
         return F.embedding(self.copies, picked)
 
 
-def packed_mask(cached: Tensor, owners: Tensor) -> Tensor:
-    """Each token sees its group's `cached` places, and the tokens so far of the same owner."""
-    own = (owners[:, :, None] == owners[:, None]).tril()
-    return torch.cat([cached[:, None].expand(-1, owners.shape[1], -1), own], 2)
+def packed_mask(cached: Tensor, own: Tensor) -> Tensor:
+    """Each token sees its group's `cached` places, and those new tokens that `own` gives it."""
+    return torch.cat([cached[:, None].expand(-1, own.shape[1], -1), own], 2)
 
 
 class LanguageModel(nn.Module):
@@ -98,34 +98,45 @@ class LanguageModel(nn.Module):
         self.norm = nn.RMSNorm(width, config["rms_norm_eps"])
         self.head = Linear(width, config["vocab_size"], bias=False)
 
-    def prefix(self, embedded: Tensor) -> Tensor:
-        """(tokens, width) → keys and values, (layers, 2, key heads, tokens, head width)."""
-        count = len(embedded)
-        shape = len(self.layers), 2, self.key_heads, count, self.head_width
-        stored = embedded.new_empty(shape)
-        positions = torch.arange(count, device=embedded.device)
-        causal = positions[:, None] >= positions
-        with torch.no_grad():
-            self(embedded[None], positions[None], causal[None], Cache(stored[:, None].unbind(), 0))
-        return stored
+    @torch.no_grad()
+    def prefixes(self, embedded: Sequence[Tensor]) -> list[Tensor]:
+        """Each (tokens, width) → keys and values, (layers, 2, key heads, tokens, head width)."""
+        hidden = pad_sequence(list(embedded), batch_first=True)
+        groups, count, _ = hidden.shape
+        stored = hidden.new_empty(
+            len(self.layers), groups, 2, self.key_heads, count, self.head_width
+        )
+        positions = torch.arange(count, device=hidden.device).expand(groups, -1)
+        self(hidden, positions, positions[..., None] >= positions[0], Cache(stored.unbind(), 0))
+        return [stored[:, group, ..., : len(one), :] for group, one in enumerate(embedded)]
 
-    def next_logits(self, prefix: Tensor, texts: Sequence[Sequence[int]]) -> Tensor:
-        """(texts, vocabulary): the unchanged model's logits after a prefix and each of `texts`.
+    def next_logits(
+        self, prefixes: Sequence[Tensor], texts: Sequence[Sequence[Sequence[int]]]
+    ) -> list[Tensor]:
+        """For each prefix, (texts, vocabulary): the unchanged model's logits after its `texts`.
 
-        The texts form a trie, so that an opening that several share is computed once.
+        A prefix's texts form a trie, so that an opening that several share is computed once.
         """
-        nodes: dict[tuple[int, ...], int] = {}
-        paths = [
-            [nodes.setdefault(tuple(text[: at + 1]), len(nodes)) for at in range(len(text))]
-            for text in texts
-        ]
-        ancestors = torch.zeros(len(nodes), len(nodes), dtype=torch.bool)
-        for path in map(torch.tensor, paths):
-            ancestors[path[:, None], path] = path[:, None] >= path
-        sees = F.pad(ancestors, (prefix.shape[-2], 0), value=True)[None].to(prefix.device)
-        embedded = self.embedding[[node[-1] for node in nodes]][None]
-        states = self(embedded, sees.sum(2) - 1, sees, Cache.of([prefix], len(nodes)))
-        return self.head(states[[path[-1] for path in paths]]).float()
+        room = max(sum(map(len, own)) for own in texts)
+        tokens, originals = torch.zeros(2, len(texts), room, dtype=torch.long)
+        ancestors = torch.zeros(len(texts), room, room, dtype=torch.bool)
+        ends = []
+        for group, own in enumerate(texts):
+            nodes: dict[tuple[int, ...], int] = {}
+            for text in own:
+                openings = (tuple(text[: at + 1]) for at in range(len(text)))
+                path = torch.tensor([nodes.setdefault(one, len(nodes)) for one in openings])
+                tokens[group, path], originals[group, path] = torch.tensor(text), path
+                ancestors[group, path[:, None], path] = path[:, None] >= path
+                ends.append((group, int(path[-1])))
+        used, device = int(originals.max()) + 1, self.embedding.device
+        cache, distinct = Cache.of(prefixes, used), Distinct.of(originals[:, :used].to(device))
+        sees = packed_mask(cache.mask(prefixes), ancestors[:, :used, :used].to(device))
+        states = self(
+            self.embedding[tokens[:, :used]], sees.sum(2) - 1, sees, cache, None, distinct
+        )
+        logits = self.head(states[distinct.copies[*zip(*ends, strict=True)]]).float()
+        return list(logits.split([len(own) for own in texts]))
 
     def forward(
         self,

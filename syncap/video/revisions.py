@@ -9,7 +9,7 @@ from syncap.progress import progress
 from syncap.storage.atomic import atomic
 
 
-def key_suffixes(files: Mapping[str, Path], memo: Path, square_pixels: bool) -> dict[str, str]:
+def key_suffixes(files: Mapping[str, Path], memo: Path) -> dict[str, str]:
     """For each video, by its digest, what to append to its clips' keys: nothing, for most.
 
     Each is looked at once, and the answer is kept in `memo`.
@@ -26,7 +26,7 @@ def key_suffixes(files: Mapping[str, Path], memo: Path, square_pixels: bool) -> 
         with atomic(memo) as draft:
             draft.write_text(json.dumps(known))
     return {
-        digest: "-r2" * revised + "-square" * (anamorphic and square_pixels)
+        digest: "-r2" * revised + "-square" * anamorphic
         for digest in files
         for revised, anamorphic in [known.get(digest, [False, False])]
     }

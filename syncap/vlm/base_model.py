@@ -25,8 +25,9 @@ class BaseModel:
         """For `training`, gradients can pass through it."""
         self.folder = settings.part().fetch()
         self.device = resolve_device(device)
-        self.dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
-        self.int8, self._training = has_int8(self.device), training
+        fast = settings.precision == "fast"
+        self.dtype = torch.bfloat16 if fast and has_bfloat16(self.device) else torch.float32
+        self._int8, self._training = fast and has_int8(self.device), training
         try:
             self.config: dict[str, Any] = json.loads((self.folder / CONFIG).read_bytes())
             self.picture_size: int = self.config["vision_config"]["image_size"]
@@ -56,7 +57,7 @@ class BaseModel:
         try:
             network = kind(config)
             load_frozen(
-                network, read, self.dtype, self.device, int8=self.int8, training=self._training
+                network, read, self.dtype, self.device, int8=self._int8, training=self._training
             )
         except (SafetensorError, KeyError) as error:
             raise _unusable(self.folder / WEIGHTS) from error

@@ -67,7 +67,7 @@ def plain_statement(text: str) -> str | None:
 
 def _describe(prompt: Prompt, features: FeatureFile, clips: Sequence[str], tokens: int) -> pa.Table:
     seed = stable_number(*clips)
-    prefixes = [prompt.prefix(*features.read(clip)) for clip in clips]
+    prefixes = prompt.prefixes([features.read(clip) for clip in clips])
     sampled = sample(
         prompt.model, prompt.lexicon, prefixes, tokens=tokens, temperatures=_TEMPERATURES, seed=seed
     )

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from syncap.compute import side_by_side
 from syncap.models.vlm.decoding import Lexicon
 from syncap.vlm.base_model import BaseModel
 from syncap.words.stopwords import STOP_WORDS
@@ -14,6 +16,9 @@ from syncap.words.stopwords import STOP_WORDS
 REQUEST = "Describe the video in ten words or fewer."
 """It gets about twelve. Asked for a sentence, the model writes twenty, and guesses more."""
 _QUESTION = 'Does this sentence describe the video correctly? "{}" Answer yes or no.'
+
+_PREFIXES_AT_ONCE = 4
+"""On a CPU, more gain nothing."""
 
 # SmolVLM2's chat template. Its last token, the colon, is left to the captions.
 _OPENING, _CLOSING = "<|im_start|>User:", "<end_of_utterance>\nAssistant"
@@ -38,21 +43,26 @@ class Prompt:
         self._picture_tokens = base.picture_tokens
         self.lexicon = self._lexicon()
 
-    def prefix(self, image_tokens: np.ndarray | None = None, length: int | None = None) -> Tensor:
-        """The keys and values of the request, after `length` image tokens or after none."""
-        parts = [self._embedded(_OPENING)]
-        if image_tokens is not None:
-            pictures = torch.tensor(image_tokens[:length]).to(self.model.embedding)
-            for picture in pictures.split(self._picture_tokens):
-                parts += [self._embedded(_BEFORE_PICTURE), picture, self._embedded(_AFTER_PICTURE)]
-        return self.model.prefix(torch.cat([*parts, self._embedded(REQUEST + _CLOSING)]))
+    def prefixes(self, clips: Sequence[tuple[np.ndarray, int] | None]) -> list[Tensor]:
+        """The request's keys and values after each clip: image tokens and their number, or None."""
+        embedded = list(map(self._request, clips))
+        size = _PREFIXES_AT_ONCE if self.device == "cpu" else len(clips)
+        batches = side_by_side(
+            self.model.prefixes, [*batched(embedded, size, strict=False)], self.device
+        )
+        return [prefix for batch in batches for prefix in batch]
 
-    def verdicts(self, prefix: Tensor, captions: Sequence[str]) -> np.ndarray:
-        """(captions,): the log-odds of a yes, when asked if each describes the pictures."""
-        pictures = prefix[..., : -len(self._ids(REQUEST + _CLOSING)), :]
-        questions = [self._ids(f"{_QUESTION.format(text)}{_CLOSING}:") for text in captions]
-        logits = self.model.next_logits(pictures, questions)
-        return (logits[:, self.encode("Yes")[0]] - logits[:, self.encode("No")[0]]).cpu().numpy()
+    def verdicts(
+        self, prefixes: Sequence[Tensor], captions: Sequence[Sequence[str]]
+    ) -> list[np.ndarray]:
+        """For each prefix's captions, the log-odds of a yes when asked if one describes it."""
+        request = len(self._ids(REQUEST + _CLOSING))
+        questions = [
+            [self._ids(f"{_QUESTION.format(text)}{_CLOSING}:") for text in own] for own in captions
+        ]
+        answers = self.model.next_logits([one[..., :-request, :] for one in prefixes], questions)
+        yes, no = self.encode("Yes")[0], self.encode("No")[0]
+        return [(logits[:, yes] - logits[:, no]).cpu().numpy() for logits in answers]
 
     def encode(self, sentence: str) -> list[int]:
         """A sentence's tokens, as the answer to the request."""
@@ -67,6 +77,15 @@ class Prompt:
 
     def _embedded(self, text: str) -> Tensor:
         return self.model.embedding[self._ids(text)]
+
+    def _request(self, clip: tuple[np.ndarray, int] | None) -> Tensor:
+        parts = [self._embedded(_OPENING)]
+        if clip is not None:
+            image_tokens, length = clip
+            pictures = torch.tensor(image_tokens[:length]).to(self.model.embedding)
+            for picture in pictures.split(self._picture_tokens):
+                parts += [self._embedded(_BEFORE_PICTURE), picture, self._embedded(_AFTER_PICTURE)]
+        return torch.cat([*parts, self._embedded(REQUEST + _CLOSING)])
 
     def _lexicon(self) -> Lexicon:
         pieces = [self._tokenizer.id_to_token(at) or "" for at in range(len(self.model.embedding))]

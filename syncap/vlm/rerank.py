@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ import numpy as np
 from syncap.models.vlm.search import Hypothesis
 
 FINALISTS = 4
-"""How many candidates the base model is asked about."""
 
 # A logistic regression of "true and grammatical", fitted to model-labelled validation captions.
 _INTERCEPT, _PER_NAT, _PER_VERDICT = 1.7, 0.08, 0.36
@@ -21,24 +21,26 @@ _SAFE_COST, _EDITS_A_WORD = 0.5, 1.0
 class Candidate(NamedTuple):
     text: str
     hypothesis: Hypothesis
+    cost: float = 0.0
+    """What it loses for its form."""
+
+    def score(self, verdict: float = 0.0) -> float:
+        """Its log-probability of being sound, less its cost.
+
+        `verdict` is the base model's log-odds that it describes the clip.
+        """
+        log_odds = _INTERCEPT + _PER_NAT * self.hypothesis.likelihood + _PER_VERDICT * verdict
+        return -np.logaddexp(0, -log_odds) - self.cost
 
 
-def truest_in_form(
-    candidates: Sequence[Candidate],
-    form_costs: np.ndarray,
-    verdicts: Callable[[Sequence[str]], np.ndarray],
-) -> str:
-    """The caption with the highest log-probability of being sound, less its `form_costs`.
+def finalists(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The few best that differ, about which the base model is then asked."""
+    distinct = {one.text: one for one in sorted(candidates, key=Candidate.score)}
+    return nlargest(FINALISTS, distinct.values(), key=Candidate.score)
 
-    `verdicts` gives the base model's log-odds that each of some captions describes the clip.
-    """
-    likelihoods = np.array([candidate.hypothesis.likelihood for candidate in candidates])
-    scores = _log_soundness(likelihoods, 0) - form_costs
-    distinct = {candidates[at].text: at for at in np.argsort(scores, kind="stable")}
-    finalists = sorted(distinct.values(), key=lambda at: -scores[at])[:FINALISTS]
-    texts = [candidates[at].text for at in finalists]
-    scores = _log_soundness(likelihoods[finalists], verdicts(texts)) - form_costs[finalists]
-    return texts[scores.argmax()]
+
+def truest(candidates: Sequence[Candidate], verdicts: Iterable[float]) -> str:
+    return candidates[np.argmax([*map(Candidate.score, candidates, verdicts, strict=True)])].text
 
 
 def least_likelihood(edit_cost: float, words: int) -> float:
@@ -77,7 +79,3 @@ def consensus(
 
 def _rarity(share: float) -> float:
     return math.log1p(0.005 / (share + 1e-4))
-
-
-def _log_soundness(likelihoods: np.ndarray, verdicts: np.ndarray | float) -> np.ndarray:
-    return -np.logaddexp(0, -(_INTERCEPT + _PER_NAT * likelihoods + _PER_VERDICT * verdicts))

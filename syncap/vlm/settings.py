@@ -20,6 +20,9 @@ class VlmSettings:
         "model.safetensors and tokenizer.json.",
     )
     frames: int = setting(2, "Evenly spaced frames that it sees of each clip.", low=1, high=16)
+    precision: Literal["fast", "exact"] = setting(
+        "fast", "`fast` rounds to 8 or 16 bits where the device gains by it. `exact` is float32."
+    )
     timeout: float = setting(
         60.0, "As `[frames] timeout`, for this stage.", low=0.1, high=86_400, affects="nothing"
     )

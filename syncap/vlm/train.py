@@ -66,7 +66,7 @@ def train_adapter(
 
     @lru_cache(2 * WINDOW)
     def prefix(clip: str | None) -> Tensor:
-        return prompt.prefix() if clip is None else prompt.prefix(*features.read(clip))
+        return prompt.prefixes([None if clip is None else features.read(clip)])[0]
 
     # Packing gives the passes different lengths, so to the loop they are one epoch.
     loop = Loop(
@@ -127,7 +127,7 @@ def loss(
     prefixes = [prefix(pack[0].example.clip) for pack in packs]
     cache = Cache.of(prefixes)
     cached = cache.mask(prefixes)
-    sees = packed_mask(cached, owners)
+    sees = packed_mask(cached, (owners[:, :, None] == owners[:, None]).tril())
     real = targets != _NO_TARGET
     steering = Steering(adapter, adapter.signals(templates, styles)[owners, words], real[..., None])
     positions = cached.sum(1, keepdim=True) + offsets

@@ -27,7 +27,7 @@ from syncap.vlm.base_model import BaseModel
 from syncap.vlm.card import ADAPTER, AdaptedBase
 from syncap.vlm.examples import Style
 from syncap.vlm.prompt import Prompt
-from syncap.vlm.rerank import Candidate, consensus, least_likelihood, truest_in_form
+from syncap.vlm.rerank import Candidate, consensus, finalists, least_likelihood, truest
 from syncap.vlm.settings import STREAM, Search, VlmSettings
 from syncap.vlm.tag_guide import tag_fits, token_shares
 from syncap.vlm.templates import SYMBOLS, no_template, stacked, template, wanted_tags
@@ -104,16 +104,14 @@ class VlmWriter:
         for row, clip in enumerate(clips):
             rows_of.setdefault(clip, []).append(row)
         captions: dict[int, str] = {}
-        each = partial(side_by_side, device=self._device)
         for window in batched(rows_of, _CLIPS_AT_ONCE, strict=False):
-            pictures = [read(clip)[STREAM] for clip in window]
-            prefixes = each(lambda stream: self._prompt.prefix(*stream), pictures)
+            prefixes = self._prompt.prefixes([read(clip)[STREAM] for clip in window])
             jobs = [
                 _Job(row, prefix, exemplars[row] if exemplars else None)
                 for clip, prefix in zip(window, prefixes, strict=True)
                 for row in rows_of[clip]
             ]
-            for written in each(self._written, list(self._batches(jobs))):
+            for written in side_by_side(self._written, [*self._batches(jobs)], self._device):
                 captions |= written
         return [captions[row] for row in range(len(clips))]
 
@@ -163,7 +161,10 @@ class VlmWriter:
 
     def _chosen(self, jobs: list[_Job], candidates: list[list[Candidate]]) -> Iterable[str]:
         if jobs[0].exemplar or self._plain_style == Style.MODEL:
-            return map(self._truest, jobs, candidates, strict=True)
+            best = list(map(finalists, map(self._with_costs, jobs, candidates, strict=True)))
+            texts = [[one.text for one in own] for own in best]
+            verdicts = self._prompt.verdicts([job.prefix for job in jobs], texts)
+            return map(truest, best, verdicts, strict=True)
         agreed = partial(consensus, shares=self._shares)
         return map(agreed, candidates, self._samples(jobs), strict=True)
 
@@ -177,11 +178,11 @@ class VlmWriter:
         prefixes = [job.prefix for job in jobs]
         return sample(prompt.model, prompt.lexicon, prefixes, steering, **_SAMPLING)
 
-    def _truest(self, job: _Job, candidates: list[Candidate]) -> str:
+    def _with_costs(self, job: _Job, candidates: list[Candidate]) -> list[Candidate]:
         words = [tokenize(candidate.text)[:MOST_WORDS] for candidate in candidates]
         if job.exemplar:
             trees = list(map(str, self._parser().parse(words)))
             costs = self._edit_cost(job) * tree_distances(trees, [job.exemplar.tree] * len(trees))
         else:
             costs = -_WORTH_OF_A_WORD * np.array(list(map(len, words)))
-        return truest_in_form(candidates, costs, partial(self._prompt.verdicts, job.prefix))
+        return [one._replace(cost=cost) for one, cost in zip(candidates, costs, strict=True)]

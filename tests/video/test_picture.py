@@ -175,9 +175,8 @@ def test_only_videos_that_were_misread_get_new_keys(tmp_path):
         "joined": joined,
         "wide": write_anamorphic(tmp_path / "wide.mp4"),
     }
-    suffixes = key_suffixes(files, tmp_path / "memo.json", square_pixels=True)
+    suffixes = key_suffixes(files, tmp_path / "memo.json")
     assert [name for name in files if suffixes[name]] == ["flipped", "hdr", "joined", "wide"]
     write_anamorphic(files["absent"])
     files["hdr"].unlink()
-    assert key_suffixes(files, tmp_path / "memo.json", True) == suffixes | {"absent": "-square"}
-    assert key_suffixes(files, tmp_path / "memo.json", False) == suffixes | {"wide": ""}
+    assert key_suffixes(files, tmp_path / "memo.json") == suffixes | {"absent": "-square"}

@@ -14,11 +14,10 @@ def tiny(tmp_path_factory):
     """The tiny model in float32: transformers' own, and ours with an adapter."""
     folder = tmp_path_factory.mktemp("smolvlm")
     theirs = tiny_smolvlm(folder)
-    base = BaseModel(VlmSettings(str(folder)), "cpu")
-    base.dtype, base.int8 = torch.float32, False
+    base = BaseModel(VlmSettings(str(folder), precision="exact"), "cpu")
     prompt = Prompt(base)
     pictures = torch.randn(3, 8, 32, generator=torch.Generator().manual_seed(0)).numpy()
-    prefixes = [prompt.prefix(pictures[0]), prompt.prefix(pictures[1], 4), prompt.prefix()]
+    prefixes = prompt.prefixes([(pictures[0], 8), (pictures[1], 4), None])
     return SimpleNamespace(
         folder=folder,
         theirs=theirs,

@@ -69,7 +69,7 @@ def test_bfloat16_pictures_stay_close_to_float32(tiny):
 
 def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
     model, ids = tiny.prompt.model, torch.randint(10, 200, (1, 12))
-    cache = Cache.of([model.prefix(model.embedding[ids[0, :7]])], spare=5)
+    cache = Cache.of(model.prefixes([model.embedding[ids[0, :7]]]), spare=5)
     positions = torch.arange(12)
     sees = (positions[:, None] >= positions)[None, 7:]
     states = model(model.embedding[ids[:, 7:]], positions[None, 7:], sees, cache)
@@ -79,12 +79,14 @@ def test_logits_after_a_prefix_equal_those_of_transformers(tiny):
 
 def test_packed_questions_get_the_logits_that_each_would_alone(tiny):
     model, ids = tiny.prompt.model, torch.randint(10, 200, (12,))
-    texts = ids[4:7], ids[7:], ids[4:6], ids[[4, 5, 9]]
-    logits = model.next_logits(model.prefix(model.embedding[ids[:4]]), [t.tolist() for t in texts])
-    for ours, text in zip(logits, texts, strict=True):
-        whole = torch.cat([ids[:4], text])
-        expected = tiny.theirs(input_ids=whole[None]).logits[0, -1]
-        torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
+    openings = ids[:4], ids[5:11]
+    texts = [ids[4:7], ids[7:], ids[4:6], ids[[4, 5, 9]]], [ids[:2]]
+    prefixes = model.prefixes([model.embedding[opening] for opening in openings])
+    logits = model.next_logits(prefixes, [[text.tolist() for text in own] for own in texts])
+    for opening, own, rows in zip(openings, texts, logits, strict=True):
+        for text, ours in zip(own, rows, strict=True):
+            expected = tiny.theirs(input_ids=torch.cat([opening, text])[None]).logits[0, -1]
+            torch.testing.assert_close(ours, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_skipping_ends_a_template_in_fewer_words(tiny):

@@ -1,29 +1,22 @@
-import numpy as np
-
 from syncap.models.vlm.search import Hypothesis
-from syncap.vlm.rerank import FINALISTS, Candidate, consensus, truest_in_form
+from syncap.vlm.rerank import FINALISTS, Candidate, consensus, finalists, truest
 
 
-def candidate(text, likelihood=0.0, tokens=(0,)):
-    return Candidate(text, Hypothesis(list(tokens), [], [], likelihood))
+def candidate(text, likelihood=0.0, tokens=(0,), cost=0.0):
+    return Candidate(text, Hypothesis(list(tokens), [], [], likelihood), cost)
 
 
 def test_the_form_weight_decides_between_a_guess_in_form_and_a_safe_loose_caption():
-    candidates, edits = [candidate("guess", -30), candidate("safe", -8)], np.array([0, 6])
     for weight, chosen in ((0.05, "safe"), (5, "guess")):
-        assert truest_in_form(candidates, weight * edits, lambda _: np.zeros(2)) == chosen
+        candidates = [candidate("guess", -30), candidate("safe", -8, cost=6 * weight)]
+        assert truest(candidates, [0, 0]) == chosen
 
 
 def test_the_base_model_is_asked_about_a_few_distinct_captions_and_can_overrule_likelihood():
     candidates = [candidate(f"{number // 2}", -10 - number // 2) for number in range(20)]
-    asked = []
-
-    def verdicts(texts):
-        asked.extend(texts)
-        return np.array([3.0 if text == "2" else -1.0 for text in texts])
-
-    assert truest_in_form(candidates, np.zeros(20), verdicts) == "2"
-    assert asked == [str(number) for number in range(FINALISTS)]
+    asked = finalists(reversed(candidates))
+    assert [one.text for one in asked] == [str(number) for number in range(FINALISTS)]
+    assert truest(asked, [3.0 if one.text == "2" else -1.0 for one in asked]) == "2"
 
 
 def test_the_consensus_shares_the_samples_rare_words_and_not_just_their_common_ones():
