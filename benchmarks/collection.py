@@ -18,6 +18,8 @@ from benchmarks.harness import Case, measure
 from benchmarks.vlm import EXEMPLARS, plain_loop
 from benchmarks.workspace import Workspace, workspace
 from syncap.captioning.folder import package
+from syncap.captioning.shards import CAPTIONS
+from syncap.storage.tables import read_table
 from syncap.storage.text import read_text
 from syncap.streams.recipe import Recipe
 from syncap.systems.registry import restore
@@ -70,7 +72,10 @@ def collection_cases(data: Path) -> Iterator[Case]:
             len(videos),
             command,
             target=3,
-            check=lambda *_: scores(plain, msrvtt, "match", "cider"),
+            check=lambda *_: (
+                f"{scores(plain, msrvtt, 'match', 'cider')}; "
+                f"in float32: {scores(_exact_rows(space, msrvtt), msrvtt, 'match', 'cider')}"
+            ),
             command=True,
             **whole | loop,
         )
@@ -129,6 +134,15 @@ def scene_cases(data: Path) -> Iterator[Case]:
         timing = measure(short)
         seconds = short.amount / timing.rate
         yield case(10, target_seconds=11 * seconds, target_gb=round(1.2 * timing.peak_gb, 3))
+
+
+def _exact_rows(space: Workspace, videos: list[Path]) -> list[dict[str, Any]]:
+    listed = "\n".join(map(str, videos))
+    space.configure(
+        {"caption": {"videos": listed, "output": "exact"}, "vlm": {"precision": "exact"}}
+    )
+    space.luigi("CaptionVideos")
+    return read_table(space.folder / "exact" / CAPTIONS).to_pylist()
 
 
 def _rows(printed: str) -> list[dict[str, Any]]:
