@@ -14,8 +14,12 @@ from syncap.video.settings import FrameSettings
 from syncap.vlm.settings import VlmSettings
 
 _NAMED = ("frames", "flow", "objects", "vlm")
-_WHERE_ABSENT = {"frames": {"square_pixels": False}, "objects": {"mask_padding": False}}
-"""How features were made before these settings existed, for the model folders that lack them."""
+_WHERE_ABSENT = {
+    "frames": {"square_pixels": False},
+    "objects": {"mask_padding": False},
+    "syntax": {"grammar": False},
+}
+"""How inputs were made before these settings existed, for the model folders that lack them."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,12 @@ class Recipe:
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any], where: str) -> Recipe:
-        syntax = updated(SyntaxSettings(), values["syntax"], f"{where}: [syntax]")
         given = {
             name: _WHERE_ABSENT.get(name, {}) | each
             for name, each in values.items()
             if each is not None
         }
-        del given["syntax"]
+        syntax = updated(SyntaxSettings(), given.pop("syntax"), f"{where}: [syntax]")
         if unknown := given.keys() - EXTRACTORS.keys():
             raise SyncapError(
                 f"{where} needs the extractor '{min(unknown)}', which this copy of syncap lacks. "
