@@ -40,7 +40,8 @@ def finalists(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def truest(candidates: Sequence[Candidate], verdicts: Iterable[float]) -> str:
-    return candidates[np.argmax([*map(Candidate.score, candidates, verdicts, strict=True)])].text
+    best, _ = max(zip(candidates, verdicts, strict=True), key=lambda pair: Candidate.score(*pair))
+    return best.text
 
 
 def least_likelihood(edit_cost: float, words: int) -> float:
