@@ -1,10 +1,12 @@
 """The device and the cores that this process may use. Neither enters a fingerprint."""
 
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -13,6 +15,7 @@ from syncap.progress import log
 
 _MOST_SIDE_BY_SIDE = 4
 """More would take more memory, and wait for the interpreter's lock."""
+_cancelled: ContextVar[threading.Event | None] = ContextVar("cancelled", default=None)
 
 
 def thread_count() -> int:
@@ -34,11 +37,25 @@ def side_by_side[Item, Result](
     workers = min(len(items), threads, _MOST_SIDE_BY_SIDE)
     if device != "cpu" or workers < 2:
         return list(map(work, items))
+    cancelled = threading.Event()
+
+    def start() -> None:
+        torch.set_num_threads(threads // workers)
+        _cancelled.set(cancelled)
+
+    pool = ThreadPoolExecutor(workers, initializer=start)
     try:
-        with ThreadPoolExecutor(workers, "", torch.set_num_threads, (threads // workers,)) as pool:
-            return list(pool.map(work, items))
+        return list(pool.map(work, items))
     finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
         torch.set_num_threads(threads)
+
+
+def stop_if_cancelled() -> None:
+    """Long work in `side_by_side` calls this often, since Ctrl-C reaches only the main thread."""
+    if (cancelled := _cancelled.get()) and cancelled.is_set():
+        raise CancelledError
 
 
 def has_bfloat16(device: str) -> bool:

@@ -1,8 +1,12 @@
 import subprocess
 import sys
+import threading
+import time
 import warnings
+from concurrent.futures import CancelledError
 
 import pytest
+import torch
 
 from syncap import compute
 from syncap.errors import SyncapError
@@ -41,15 +45,35 @@ def test_windows_is_refused_without_a_traceback():
     assert "Linux, macOS or WSL" in result.stderr and "Traceback" not in result.stderr
 
 
-def test_work_side_by_side_keeps_its_order_and_shares_out_the_threads():
-    torch = compute.import_torch()
+@pytest.fixture
+def four_threads():
     before = torch.get_num_threads()
     torch.set_num_threads(4)
-    try:
-        done = compute.side_by_side(lambda item: (item, torch.get_num_threads()), "ab", "cpu")
-        assert done == [("a", 2), ("b", 2)]
-        with pytest.raises(ZeroDivisionError):
-            compute.side_by_side(lambda item: 1 / item, [1, 0], "cpu")
-        assert torch.get_num_threads() == 4
-    finally:
-        torch.set_num_threads(before)
+    yield
+    torch.set_num_threads(before)
+
+
+def test_work_side_by_side_keeps_its_order_and_shares_out_the_threads(four_threads):
+    done = compute.side_by_side(lambda item: (item, torch.get_num_threads()), "ab", "cpu")
+    assert done == [("a", 2), ("b", 2)]
+    with pytest.raises(ZeroDivisionError):
+        compute.side_by_side(lambda item: 1 / item, [1, 0], "cpu")
+    assert torch.get_num_threads() == 4
+
+
+def test_an_interruption_cancels_the_work_beside_it(four_threads):
+    both, cancelled = threading.Barrier(2), []
+
+    def work(item):
+        both.wait()
+        if item == "first":
+            raise KeyboardInterrupt
+        with pytest.raises(CancelledError):
+            for _ in range(3000):
+                compute.stop_if_cancelled()
+                time.sleep(0.01)
+        cancelled.append(item)
+
+    with pytest.raises(KeyboardInterrupt):
+        compute.side_by_side(work, ["first", "second"], "cpu")
+    assert cancelled == ["second"]

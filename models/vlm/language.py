@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from syncap.compute import stop_if_cancelled
 from syncap.models.vlm.adapter import Steering
 from syncap.models.vlm.linear import Linear
 
@@ -161,6 +162,7 @@ class LanguageModel(nn.Module):
         if steering:
             steering = Steering(steering.adapter, *map(distinct.pick, steering[1:]))
         for layer in self.layers:
+            stop_if_cancelled()
             hidden = layer(hidden, rotation, mask, cache, steering, distinct)
         cache.length += positions.shape[1]
         return self.norm(hidden)

@@ -1,6 +1,7 @@
 """Captioning with an adapter: a beam search under each exemplar's templates, then a choice."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import batched
@@ -87,7 +88,7 @@ class VlmWriter:
         device: str,
     ) -> None:
         self._search, self._plain_style = search, plain_style
-        self._parser = partial(load_parser, syntax, device)
+        self._parser, self._parsing = partial(load_parser, syntax, device), threading.Lock()
         AdaptedBase(folder, settings).fetch()
         base = BaseModel(settings, device)
         self._prompt, self._device = Prompt(base), base.device
@@ -181,7 +182,8 @@ class VlmWriter:
     def _with_costs(self, job: _Job, candidates: list[Candidate]) -> list[Candidate]:
         words = [tokenize(candidate.text)[:MOST_WORDS] for candidate in candidates]
         if job.exemplar:
-            trees = list(map(str, self._parser().parse(words)))
+            with self._parsing:  # Searches side by side load it once, and share it.
+                trees = list(map(str, self._parser().parse(words)))
             costs = self._edit_cost(job) * tree_distances(trees, [job.exemplar.tree] * len(trees))
         else:
             costs = -_WORTH_OF_A_WORD * np.array(list(map(len, words)))
