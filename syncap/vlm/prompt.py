@@ -18,7 +18,7 @@ REQUEST = "Describe the video in ten words or fewer."
 _QUESTION = 'Does this sentence describe the video correctly? "{}" Answer yes or no.'
 
 _PREFIXES_AT_ONCE = 4
-"""On a CPU, more gain nothing."""
+"""On a CPU: few enough that a batch of clips has work for several cores."""
 
 # SmolVLM2's chat template. Its last token, the colon, is left to the captions.
 _OPENING, _CLOSING = "<|im_start|>User:", "<end_of_utterance>\nAssistant"
