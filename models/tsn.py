@@ -8,8 +8,8 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-FUSION = {"spatial": 0.4, "temporal": 0.6}
-"""The networks' shares of the consensus, 1 : 1.5."""
+SPATIAL_SHARE = 0.4
+"""The spatial network's share of the consensus in TSN's paper, 1 : 1.5."""
 
 
 class Normalisation(NamedTuple):
@@ -94,6 +94,6 @@ def two_streams(
     return nn.ModuleDict(networks)
 
 
-def consensus(logits: Mapping[str, Tensor]) -> Tensor:
+def consensus(logits: Mapping[str, Tensor], spatial_share: float) -> Tensor:
     """The logits of the motion embedding M, from each network's (clips, classes)."""
-    return torch.stack([share * logits[name] for name, share in FUSION.items()]).sum(0)
+    return spatial_share * logits["spatial"] + (1 - spatial_share) * logits["temporal"]

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from syncap.compute import mixed_precision, resolve_device
 from syncap.errors import SyncapError
-from syncap.models.tsn import FUSION, Normalisation, consensus, two_streams
+from syncap.models.tsn import SPATIAL_SHARE, Normalisation, consensus, two_streams
 from syncap.motion.settings import MotionSettings
 from syncap.motion.snippets import FIELDS, SnippetFolder
 from syncap.motion.tsn import Tsn, repeatable
@@ -86,6 +86,12 @@ def scored(logits: Tensor, targets: Tensor) -> dict[str, float]:
     }
 
 
+def best_spatial_share(logits: Mapping[str, Tensor], targets: Tensor) -> float:
+    """The share, in tenths, at which the networks' consensus has the least loss."""
+    shares = [SPATIAL_SHARE, *(tenths / 10 for tenths in range(11))]
+    return min(shares, key=lambda share: scored(consensus(logits, share), targets)["loss"])
+
+
 def train_motion(
     motions: Path,
     flow: Path,
@@ -97,21 +103,25 @@ def train_motion(
 ) -> None:
     """Write tsn/ and quality.json, from motions.parquet and the flow stage's folder.
 
-    Each network is kept as it was at its least validation loss, or at the end if no validation
-    clip has a label.
+    Validation loss chooses each network's epoch, and then their shares of the consensus. If no
+    validation clip has a label, those are the last epoch and the paper's shares.
     """
     snippets = SnippetFolder(flow)
     labels = read_labels(motions, set(snippets.clip_ids()))
     tsn = _pretrained(settings, labels)
     tsn.networks.to(resolve_device(device))
     history = _fit(tsn, snippets, labels, settings, work, curves)
+    held_out = {s: _read(tsn, snippets, labels, s) for s in ("val", "test") if s in labels.splits}
+    if "val" in held_out:
+        tsn = replace(tsn, spatial_share=best_spatial_share(*held_out["val"]))
     tsn.save(out / "tsn")
     quality = {
         STAMP_KEY: stamp(),
         "classes": len(labels.classes),
         "clips": {split: len(clips) for split, clips in labels.splits.items()},
-        "chosen_epochs": {name: _chosen(history, name) for name in FUSION},
-        **{s: _score(tsn, snippets, labels, s) for s in ("val", "test") if s in labels.splits},
+        "chosen_epochs": {name: _chosen(history, name) for name in tsn.networks},
+        "spatial_share": tsn.spatial_share,
+        **{split: _score(tsn, labels, *read) for split, read in held_out.items()},
         "epochs": history,
     }
     (out / "quality.json").write_text(json.dumps(quality, indent=1), encoding="utf-8")
@@ -188,7 +198,7 @@ def _fit(
 
     def validate(row: Row) -> str:
         if "val" in labels.splits:
-            row["val"] = _score(tsn, snippets, labels, "val")
+            row["val"] = _score(tsn, labels, *_read(tsn, snippets, labels, "val"))
         for name, network in tsn.networks.items():
             if _chosen(history(), name) == row["epoch"]:
                 loop.keep(network.state_dict(prefix=f"{name}."))
@@ -212,12 +222,20 @@ def _fit(
     return history()
 
 
-def _score(tsn: Tsn, snippets: SnippetFolder, labels: Labels, split: str) -> Row:
-    """Each network and their consensus, beside always naming the commonest class."""
+def _read(
+    tsn: Tsn, snippets: SnippetFolder, labels: Labels, split: str
+) -> tuple[dict[str, Tensor], Tensor]:
+    """Each network's logits for a split's clips, and their labels."""
     clips = labels.splits[split]
-    targets = torch.stack(list(clips.values()))
-    read = [[one[name].logits for name in FUSION] for one in tsn.read(snippets, [*clips])]
-    logits = dict(zip(FUSION, map(torch.stack, zip(*read, strict=True)), strict=True))
-    logits["consensus"] = consensus(logits)
-    logits["commonest"] = labels.prior.log().expand_as(targets)
-    return {name: scored(values, targets) for name, values in logits.items()}
+    read = list(tsn.read(snippets, [*clips]))
+    logits = {name: torch.stack([one[name].logits for one in read]) for name in tsn.networks}
+    return logits, torch.stack(list(clips.values()))
+
+
+def _score(tsn: Tsn, labels: Labels, logits: Mapping[str, Tensor], targets: Tensor) -> Row:
+    """Each network and their consensus, beside always naming the commonest class."""
+    others = {
+        "consensus": consensus(logits, tsn.spatial_share),
+        "commonest": labels.prior.log().expand_as(targets),
+    }
+    return {name: scored(values, targets) for name, values in {**logits, **others}.items()}

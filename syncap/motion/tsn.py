@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from syncap.compute import resolve_device
-from syncap.models.tsn import Normalisation, Reading, consensus, two_streams
+from syncap.models.tsn import SPATIAL_SHARE, Normalisation, Reading, consensus, two_streams
 from syncap.motion.snippets import FIELDS, SnippetFolder, Snippets
 from syncap.motion.views import View, centre_view, stacked, view_batches
 from syncap.progress import progress
@@ -34,6 +34,7 @@ class Tsn:
     rgb: Normalisation
     crop: int
     classes: Sequence[str]
+    spatial_share: float = SPATIAL_SHARE
 
     @classmethod
     def load(cls, folder: Path, device: str) -> Tsn:
@@ -42,11 +43,13 @@ class Tsn:
         networks = two_streams(facts["architecture"], rgb, FIELDS, len(facts["classes"]), dropout=0)
         networks.load_state_dict(weights)
         networks.to(resolve_device(device))
-        return cls(networks, facts["architecture"], rgb, facts["crop"], facts["classes"])
+        share = facts.get("spatial_share", SPATIAL_SHARE)
+        return cls(networks, facts["architecture"], rgb, facts["crop"], facts["classes"], share)
 
     def save(self, folder: Path) -> None:
         facts = {"architecture": self.architecture, "crop": self.crop, "classes": self.classes}
-        write_tensors(self.networks.state_dict(), folder / WEIGHTS, rgb=self.rgb._asdict(), **facts)
+        facts |= {"rgb": self.rgb._asdict(), "spatial_share": self.spatial_share}
+        write_tensors(self.networks.state_dict(), folder / WEIGHTS, **facts)
 
     def __call__(self, views: View) -> dict[str, Reading]:
         """Each network's reading of a batch of views."""
@@ -58,7 +61,14 @@ class Tsn:
 
     def predict(self, arrays: Arrays) -> Arrays:
         """The streams `motion` and `actions` of a clip, from the flow stage's."""
-        return streams_of(self._read(stacked([centre_view(Snippets(arrays), self.crop)]))[0])
+        return self.streams(self._read(stacked([centre_view(Snippets(arrays), self.crop)]))[0])
+
+    def streams(self, readings: dict[str, Reading]) -> Arrays:
+        """`motion` (segments, spatial + temporal width) and `actions` (1, classes), which is M."""
+        motion = torch.cat([reading.features for reading in readings.values()], dim=1)
+        logits = {name: reading.logits for name, reading in readings.items()}
+        actions = consensus(logits, self.spatial_share).softmax(0)
+        return {"motion": (motion.numpy(), len(motion)), "actions": (actions[None].numpy(), 1)}
 
     def read(self, flow: SnippetFolder, clip_ids: Sequence[str]) -> Iterator[dict[str, Reading]]:
         """Each network's reading of each clip's central snippets, without the batch's axis."""
@@ -81,13 +91,6 @@ def motion_predictor(folder: Path, device: str) -> Callable[[Arrays], Arrays]:
     return Tsn.load(folder, device).predict
 
 
-def streams_of(readings: dict[str, Reading]) -> Arrays:
-    """`motion` (segments, spatial + temporal width) and `actions` (1, classes), which is M."""
-    motion = torch.cat([reading.features for reading in readings.values()], dim=1)
-    actions = consensus({name: reading.logits for name, reading in readings.items()}).softmax(0)
-    return {"motion": (motion.numpy(), len(motion)), "actions": (actions[None].numpy(), 1)}
-
-
 def extract_motion(tsn: Path, flow: Path, device: str, out: Path) -> None:
     """Write motion.h5 and actions.h5. `tsn` is the tsn/ folder that `train_motion` wrote."""
     model, snippets = Tsn.load(tsn, device), SnippetFolder(flow)
@@ -97,6 +100,6 @@ def extract_motion(tsn: Path, flow: Path, device: str, out: Path) -> None:
         FeatureWriter(out / "actions.h5", classes=model.classes) as actions,
     ):
         readings = progress(model.read(snippets, clip_ids), "Motion", "clips", len(clip_ids))
-        for clip_id, streams in zip(clip_ids, map(streams_of, readings), strict=True):
+        for clip_id, streams in zip(clip_ids, map(model.streams, readings), strict=True):
             motion.add(clip_id, *streams["motion"])
             actions.add(clip_id, *streams["actions"])

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from syncap.errors import SyncapError
-from syncap.models.tsn import Normalisation, consensus, two_streams
+from syncap.models.tsn import Normalisation, two_streams
 from syncap.motion.settings import FlowSettings, MotionSettings
 from syncap.motion.snippets import SnippetFolder
-from syncap.motion.train import read_labels, scored, train_motion
+from syncap.motion.train import best_spatial_share, read_labels, scored, train_motion
 from syncap.motion.tsn import Tsn, extract_motion
 from syncap.storage.features import FeatureFile
 from syncap.storage.tables import write_table
@@ -104,6 +104,7 @@ def test_without_validation_clips_the_last_epoch_is_kept(data, tmp_path):
     rows = [("rise0", "train", "rise", 1.0), ("no flow", "val", "rise", 1.0)]
     quality = train(data, tmp_path, write_motions(tmp_path / "motions.parquet", rows))
     assert quality["chosen_epochs"] == {"spatial": 2, "temporal": 2}
+    assert quality["spatial_share"] == 0.4
 
 
 def test_a_diverged_training_names_its_rate(data, tmp_path):
@@ -153,15 +154,25 @@ def test_rgb_is_normalised_as_the_pretrained_model_asks(data, tmp_path):
     assert [*spatial.mean, *spatial.std] == pytest.approx([51, 102, 153, 255, 255, 51])
 
 
-def test_a_stored_model_that_names_no_normalisation_has_imagenets(tmp_path):
+def test_a_model_of_format_1_has_imagenets_normalisation_and_the_papers_shares(tmp_path):
     weights = two_streams("test_resnet", Normalisation(), 10, 2, 0).state_dict()
     facts = {"architecture": "test_resnet", "crop": 32, "classes": ["a", "b"]}
     write_tensors(weights, tmp_path / "weights.safetensors", **facts)
-    spatial = Tsn.load(tmp_path, "cpu").networks["spatial"]
+    tsn = Tsn.load(tmp_path, "cpu")
+    spatial = tsn.networks["spatial"]
+    assert tsn.spatial_share == 0.4
     assert torch.equal(spatial.mean, 255 * torch.tensor([0.485, 0.456, 0.406]))
     assert torch.equal(spatial.std, 255 * torch.tensor([0.229, 0.224, 0.225]))
 
 
-def test_flow_outweighs_rgb_by_three_to_two():
-    fused = consensus({"spatial": torch.tensor([1.0, 0]), "temporal": torch.tensor([0, 1.0])})
-    assert fused[1] / fused[0] == pytest.approx(1.5)
+def test_a_network_that_knows_nothing_gets_no_share_of_the_consensus():
+    right, constant = torch.eye(3), torch.zeros(3, 3)
+    assert best_spatial_share({"spatial": right, "temporal": constant}, right) == 1
+    assert best_spatial_share({"spatial": constant, "temporal": right}, right) == 0
+    assert best_spatial_share({"spatial": constant, "temporal": constant}, right) == 0.4
+
+
+def test_the_stored_consensus_is_no_worse_than_either_network(data, trained):
+    losses = {name: scores["loss"] for name, scores in trained["val"].items()}
+    assert losses["consensus"] <= min(losses["spatial"], losses["temporal"])
+    assert Tsn.load(data / "trained/tsn", "cpu").spatial_share == trained["spatial_share"] < 0.4
