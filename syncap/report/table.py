@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from syncap.metrics.ratings import as_text
 from syncap.metrics.registry import METRICS, SIGNIFICANCE
-from syncap.metrics.table import DEVIATIONS
+from syncap.metrics.table import DEVIATIONS, owners_of
 
 NOT_COMPARABLE, SURE = "†", "*"
 
@@ -95,9 +95,12 @@ class Table:
     def numbers(self, column: int) -> list[Number]:
         return [cell for row in self.rows if isinstance(cell := row[column], Number)]
 
-    def remarks_on(self, row: Sequence[Cell]) -> list[str]:
-        names = [name for cell in row[:2] if isinstance(cell, str) for name in cell.split(", ")]
-        return [f"{name}: {self.remarks[name]}" for name in names if name in self.remarks]
+    def remarks_on(self, *rows: Sequence[Cell]) -> list[str]:
+        """Each remark once, after the systems that it is about."""
+        cells = [cell for row in rows for cell in row[:2] if isinstance(cell, str)]
+        shown = {name: self.remarks.get(name) for cell in cells for name in cell.split(", ")}
+        owners = owners_of(shown, lambda remark: [remark])
+        return [f"{', '.join(names)}: {remark}" for remark, names in owners.items()]
 
     @property
     def glossary(self) -> list[str]:
@@ -114,7 +117,7 @@ class Table:
             f"Bold: the best system. {SURE} Surely worse than the best (paired bootstrap, "
             f"p < {SIGNIFICANCE}).": any(cell.best for cell in cells),
         }
-        remarks = [remark for row in self.rows for remark in self.remarks_on(row)]
+        remarks = self.remarks_on(*self.rows)
         marks = " ".join(filter(key.get, key))
         return list(dict.fromkeys(filter(None, [*self.notes, *remarks, marks])))
 

@@ -65,7 +65,8 @@ def test_every_table_that_shows_scvc_names_its_prior_and_keeps_it_from_the_paper
     assert len(showing) > 8
     for name in showing:
         for path in (reported.run / "tables").glob(f"{name}.*"):
-            assert "It has an alignment prior" in path.read_text(encoding="utf-8"), path
+            count = path.read_text(encoding="utf-8").count("It has an alignment prior")
+            assert count == 1 if path.suffix == ".md" else count, path
         for row in rows_of(reported.run, name):
             papers = [value for key, value in row.items() if key.endswith(", paper") and value]
             assert not (papers and row["System"] in ("scvc", "a", "b", "c"))
