@@ -34,7 +34,6 @@ class TrainMotion(StreamStage):
     """Fine-tune TSN. An edited caption retrains it only if a mined label has changed."""
 
     section = "motion"
-    version = 2
 
     def requires(self) -> dict[str, Stage]:
         return {"roles": self.clone(MineRoles), **streams(self, ["flow"])}
