@@ -218,7 +218,7 @@ class EvaluatePeople(Judging):
 class Report(DatasetStage):
     """One page on the whole run, and its tables as files."""
 
-    version = 5
+    version = 6
     published = ("report.html", "tables", "figures", "results")
     in_every_run = True
 

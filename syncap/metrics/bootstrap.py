@@ -52,19 +52,46 @@ class Estimate:
     """A score. With a single clip there is nothing to resample, and the rest is None."""
 
     value: float
-    interval: tuple[float, float] | None
-    """The central 95% of the resampled scores."""
-    p_value: float | None
-    """Two-sided, for the hypothesis that the score (a paired difference) is 0."""
+    interval: tuple[float, float] | None = None
+    """It holds 95% of the resampled scores."""
+    p_value: float | None = None
+    """Of a paired difference: two-sided, for the hypothesis that it is 0."""
 
     @property
     def sure(self) -> bool:
         return self.p_value is not None and self.p_value < SIGNIFICANCE
 
 
-def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> dict[str, Estimate]:
+def summarise(value: float, scores: np.ndarray, clips: int) -> Estimate:
+    """A score, with the central 95% of its resampled `scores`."""
+    scores = scores[np.isfinite(scores)]
+    if clips < 2 or not len(scores):
+        return Estimate(value)
+    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
+    return Estimate(value, (low, high))
+
+
+def summarise_difference(value: float, scores: np.ndarray, clips: int) -> Estimate:
+    """A paired difference, with its p-value. The interval holds the values that the test keeps."""
+    distances = np.sort(abs(scores[np.isfinite(scores)] - value)) + 1e-9
+    if clips < 2 or not len(distances):
+        return Estimate(value)
+    p_value = (1 + int(np.count_nonzero(distances >= abs(value)))) / (1 + len(distances))
+    rank = int((1 - SIGNIFICANCE) * (1 + len(distances)))
+    radius = distances.item(min(rank, len(distances) - 1))
+    # The bootstrap is too bold on a handful of clips: this is the chance that they all agree.
+    least = 2.0 ** (1 - clips)
+    return Estimate(value, (value - radius, value + radius), max(p_value, least))
+
+
+def estimate(
+    statistics: Mapping[str, Statistic],
+    resamples: int,
+    seed: int,
+    summary: Callable[[float, np.ndarray, int], Estimate] = summarise,
+) -> dict[str, Estimate]:
     return {
-        name: summarise(statistics[name].value(), scores, len(statistics[name].per_clip))
+        name: summary(statistics[name].value(), scores, len(statistics[name].per_clip))
         for name, scores in resample(statistics, resamples, seed).items()
     }
 
@@ -90,15 +117,3 @@ def resample(statistics: Mapping[str, Statistic], count: int, seed: int) -> dict
     edges = np.cumsum([statistic.per_clip.shape[1] for statistic in statistics.values()])
     sums = dict(zip(statistics, np.split(np.vstack(blocks), edges[:-1], axis=1), strict=True))
     return {name: statistic.formula(sums[name]) for name, statistic in statistics.items()}
-
-
-def summarise(value: float, scores: np.ndarray, clips: int) -> Estimate:
-    """A score's interval and p-value, from its resampled `scores`."""
-    scores = scores[np.isfinite(scores)]
-    if clips < 2 or not len(scores):
-        return Estimate(value, None, None)
-    low, high = np.percentile(scores, [2.5, 97.5]).tolist()
-    as_far = np.count_nonzero(abs(scores - value) >= abs(value) - 1e-9)
-    # The bootstrap is too bold on a handful of clips: this is the chance that they all agree.
-    least = 2.0 ** (1 - clips)
-    return Estimate(value, (low, high), max((1 + int(as_far)) / (1 + len(scores)), least))

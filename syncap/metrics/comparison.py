@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from syncap.metrics.bootstrap import Estimate, resample, summarise
+from syncap.metrics.bootstrap import Estimate, resample, summarise, summarise_difference
 from syncap.metrics.scorecard import Scorecard, statistic
 from syncap.metrics.table import over_seeds
 from syncap.storage.tables import read_table, table_stamp, write_table
@@ -47,9 +47,20 @@ def compare(runs: Mapping[str, Sequence[Path]]) -> Differences:
             (mean_a, error_a, scores_a), (mean_b, error_b, scores_b) = a[metric], b[metric]
             value, scores = mean_a - mean_b, scores_a - scores_b + error_a * t_a - error_b * t_b
             if np.isfinite(value):
-                found[first, second][metric] = summarise(value, scores, len(clips))
-                found[second, first][metric] = summarise(-value, -scores, len(clips))
+                found[first, second][metric] = summarise_difference(value, scores, len(clips))
+                found[second, first][metric] = summarise_difference(-value, -scores, len(clips))
     return found
+
+
+def gain_intervals(folders: Sequence[Path]) -> dict[str, tuple[float, float] | None]:
+    """The 95% interval of each gain over shuffled videos, for the mean of a system's seeds."""
+    system = _Seeds(folders)
+    draws = system.t_draws(np.random.default_rng(system.seed))
+    return {
+        metric: summarise(mean, scores + error * draws, len(system.clips)).interval
+        for metric, (mean, error, scores) in system.resampled(system.clips).items()
+        if metric.endswith("_gain")
+    }
 
 
 def run_scores(runs: Mapping[str, Sequence[Path]]) -> dict[str, dict[str, float]]:

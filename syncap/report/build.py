@@ -24,6 +24,7 @@ from syncap.storage.runs import RunRecord
 from syncap.video.clip import Clip
 
 _PAGE = Path(__file__).with_name("page")
+_OF_SCORES = ("Scores", "SCVC", "LSTM-CSS")
 
 
 def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None:
@@ -40,13 +41,14 @@ def build_report(run: RunRecord, footage: Mapping[str, Clip], out: Path) -> None
         "Run": [*time_tables(run), settings_table(run, systems)],
     }
     remarks = {seed.name: ALIGNMENT_PRIOR for one in systems if one.has_prior for seed in one.seeds}
-    templates = _templates(run=run, remarks=remarks)
+    templates = _templates(run=run, remarks=remarks, scored=split_of(run))
     for folder in ("tables", "figures", "results"):
         (out / folder).mkdir(parents=True, exist_ok=True)
-    for blocks in sections.values():
+    for title, blocks in sections.items():
+        split = "validation" if title in _OF_SCORES and split_of(run) == "val" else ""
         for at, block in enumerate(blocks):
             if isinstance(block, Table):
-                blocks[at] = table = replace(block, remarks=remarks)
+                blocks[at] = table = replace(block, remarks=remarks, split=split)
                 write_table_files(table, run.synthetic, out / "tables")
             else:
                 drawing = templates.get_template("figure.html").render(figure=block)

@@ -18,6 +18,10 @@ _MOST_POINTS = 200
 _OPEN = 4
 """Training curves after so many are folded."""
 _RING = "A ring marks the weights that were kept."
+_SCVC_TERMS = (
+    "syn is the loss on the parse, and sem that on the words. The next letters name the source of "
+    "the meaning, then of the syntax: the video (v), the caption (c) or an exemplar (e)."
+)
 _PANELS = {
     "(a) Loss components": {"sentence_loss", "exemplar_loss"},
     "(b) Syntax encoding": {"characters", "word_replacement"},
@@ -115,7 +119,7 @@ def training_figures(systems: Sequence[Scored]) -> Iterator[Figure]:
             line = _line(METRICS[metric].label, log, metric, ringed=True)
             charts += charted(f"Validation {METRICS[metric].heading}", "epoch", [line])
         title = ", ".join(system.name for system in group)
-        notes = [_RING] if "best" in log[0] else []
+        notes = [_RING] * ("best" in log[0]) + [_SCVC_TERMS] * ("loss_syn_vc" in log[0])
         yield Figure(f"training-{group[0].name}", title, charts, notes, number >= _OPEN)
 
 

@@ -99,7 +99,7 @@ def notes_on(systems: Sequence[Scored]) -> list[str]:
         if (coverage := system.result["coverage"])["seen_clips"]:
             notes.append(
                 f"{system.name} is scored on {coverage['clips']} of the {coverage['test_clips']} "
-                f"test clips: it was trained on {coverage['seen_clips']}, which are left out."
+                f"clips: it was trained on {coverage['seen_clips']}, which are left out."
             )
     return notes
 

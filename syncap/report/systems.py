@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from syncap.errors import SyncapError
 from syncap.metrics.bootstrap import Estimate
-from syncap.metrics.comparison import compare
+from syncap.metrics.comparison import compare, gain_intervals
 from syncap.metrics.table import over_seeds
 from syncap.setting import typed
 from syncap.storage.runs import PEOPLE_SCORES, RunRecord
@@ -76,8 +76,9 @@ class Scored:
     @cached_property
     def result(self) -> dict[str, Any]:
         """Its scores.json, over its seeds."""
-        files = (seed.path("evaluate") / "scores.json" for seed in self.seeds)
-        return over_seeds([json.loads(file.read_bytes()) for file in files])
+        folders = [seed.path("evaluate") for seed in self.seeds]
+        result = over_seeds([json.loads((one / "scores.json").read_bytes()) for one in folders])
+        return result | {"intervals": gain_intervals(folders)} if folders[1:] else result
 
     @cached_property
     def training(self) -> dict[str, Any] | None:

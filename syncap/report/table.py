@@ -91,6 +91,12 @@ class Table:
     remarks: Mapping[str, str] = field(default_factory=dict)
     """What every format must say of a system that the table shows, by its name."""
     formats: Sequence[str] = ("csv", "md", "tex")
+    split: str = ""
+    """The split of its scores, where that is not the test split. Every format names it."""
+
+    @property
+    def caption(self) -> str:
+        return f"{self.title} ({self.split} split)" if self.split else self.title
 
     def numbers(self, column: int) -> list[Number]:
         return [cell for row in self.rows if isinstance(cell := row[column], Number)]
@@ -131,7 +137,7 @@ def write_table_files(table: Table, synthetic: bool, folder: Path) -> None:
 def formatted(table: Table, suffix: str, synthetic: bool) -> str:
     if suffix in ("csv", "tsv"):
         return spreadsheet(table, synthetic, "excel" if suffix == "csv" else "excel-tab")
-    title = table.title + (" (synthetic demo)" if synthetic else "")
+    title = table.caption + (" (synthetic demo)" if synthetic else "")
     return markdown(table, title) if suffix == "md" else latex(table, title)
 
 
@@ -216,6 +222,8 @@ def spreadsheet(table: Table, synthetic: bool, dialect: str = "excel") -> str:
     columns = [column for at in range(len(table.columns)) for column in _plain_columns(table, at)]
     if any(remarks := [" ".join(table.remarks_on(row)) for row in table.rows]):
         columns.append(["Remark", *remarks])
+    if table.split:
+        columns.append(["Split", *[table.split] * len(table.rows)])
     if synthetic:
         columns.append(["Data", *["synthetic"] * len(table.rows)])
     text = io.StringIO()

@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from syncap.metrics.bootstrap import estimate
+from syncap.metrics.bootstrap import estimate, summarise_difference
 from syncap.metrics.comparison import compare, run_scores, write_statistics
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
@@ -38,7 +38,7 @@ def test_one_seed_each_is_the_paired_test_of_syncap_score(evaluated):
     other = CLIPS + np.random.default_rng(1).normal(0.05, 0.3, 60)
     found = compare({"a": [evaluated(CLIPS)], "b": [evaluated(other)]})
     ours, theirs = (card_of(scores).statistics["ted"] for scores in (CLIPS, other))
-    expected = estimate({"ted": ours - theirs}, 400, 0)["ted"]
+    expected = estimate({"ted": ours - theirs}, 400, 0, summarise_difference)["ted"]
     assert found["a", "b"]["ted"].interval == pytest.approx(expected.interval)
     assert found["a", "b"]["ted"].p_value == found["b", "a"]["ted"].p_value == expected.p_value
 

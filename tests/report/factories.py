@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from syncap.metrics.bootstrap import Statistic, gain
 from syncap.metrics.comparison import write_statistics
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
@@ -55,7 +56,10 @@ def many_outputs(record, system, count):
 
 
 def with_ted(record, **systems):
-    """The run with only these systems, each with a TED for each seed on 30 made-up clips."""
+    """The run with only these systems, each with a TED for each seed on 30 made-up clips.
+
+    Its gain in COS is that TED less 3.
+    """
     spare = [record.systems[name] for name in ("scvc", "a", "b", "c", "d", "e")]
     clips, entries, seeds = [f"v{n:02}" for n in range(30)], {}, {}
     for name, values in systems.items():
@@ -64,6 +68,7 @@ def with_ted(record, **systems):
             entries[seed] = record.systems["scvc"] | {"evaluate": spare.pop()["evaluate"]}
             card = Scorecard(clips, clips, dict.fromkeys(clips, ("a",)), MetricSettings())
             card.add_pooled("ted", ted + np.linspace(-1, 1, 30))
+            card.statistics["cos_gain"] = Statistic(np.tile([ted, 1, 3, 1.0], (30, 1)), gain)
             folder = record.path(record.step(entries[seed]["evaluate"]))
             write_statistics(card, folder)
             (folder / "scores.json").write_text(json.dumps(card.summary({}, 30)))

@@ -151,7 +151,8 @@ def test_a_wide_window_and_a_printed_page_show_every_column(visit, reported):
     assert page.evaluate(CUT_OFF) == []
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 900})  # A4, less margins of 15 mm.
-    page.evaluate(UNFOLD)
+    assert page.locator(".block:not([open]) table").count() > 1
+    assert all(table.is_visible() for table in page.locator(".block:not(#all-rejects) table").all())
     assert page.evaluate(CUT_OFF) == []
 
 

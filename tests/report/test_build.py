@@ -76,6 +76,22 @@ def test_seeds_give_deviations_and_a_sure_loser_is_marked(record):
     assert "Surely ahead of all others. It leads poor by 2.10" in page
 
 
+def test_a_gain_keeps_its_interval_over_seeds(record):
+    folder = built(with_ted(record, blind=[2.9, 3.1, 3.2], seeing=[5, 5.2, 5.4]))
+    blind, seeing = (float(row["COS − shuffled, low"]) for row in rows_of(folder, "controls"))
+    assert blind < 0 and seeing == pytest.approx(2.2 - 4.3 * 0.2 / 3**0.5, abs=0.1)
+
+
+def test_scores_of_the_validation_split_say_so_in_every_format(record):
+    record.settings["run"]["split"] = "val"
+    folder = built(record)
+    for name in ("scores", "coco", "differences", "controls", "scvc-1"):
+        assert {row["Split"] for row in rows_of(folder, name)} == {"validation"}
+        for suffix in ("md", "tex"):
+            assert "(validation split)" in (folder / f"tables/{name}.{suffix}").read_text("utf-8")
+    assert "val clips, scored" in (folder / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize("other", [[3, 3.5, 4], [3.1, 3.6, 4.1]])
 def test_a_copy_or_a_lead_within_the_seeds_spread_is_not_sure(record, other):
     folder = built(with_ted(record, one=[3, 3.5, 4], other=other))
