@@ -227,8 +227,8 @@ def _read(
 ) -> tuple[dict[str, Tensor], Tensor]:
     """Each network's logits for a split's clips, and their labels."""
     clips = labels.splits[split]
-    read = list(tsn.read(snippets, [*clips]))
-    logits = {name: torch.stack([one[name].logits for one in read]) for name in tsn.networks}
+    read = [{name: one[name].logits for name in one} for one in tsn.read(snippets, [*clips])]
+    logits = {name: torch.stack([one[name] for one in read]) for name in tsn.networks}
     return logits, torch.stack(list(clips.values()))
 
 
