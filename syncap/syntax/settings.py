@@ -102,13 +102,16 @@ class ParserTraining:
         (), "Files, folders or archives of bracket trees, one a line. Each is scored on its own."
     )
     encoder: str = setting(
-        "sentence-transformers/all-MiniLM-L6-v2", "The BERT encoder to adapt: a name or a folder."
+        "sentence-transformers/all-MiniLM-L12-v2", "The BERT encoder to adapt: a name or a folder."
     )
     layers: int = setting(6, "How many of the encoder's layers to keep.", low=1)
     rank: int = setting(96, "The rank of the adapters.", low=1, high=1024)
     epochs: int = setting(4, "Passes over the training trees.", low=1)
+    repeats: tuple[int, ...] = setting(
+        (), "For each treebank, how often a pass shows its trees. Empty: once.", low=1, high=100
+    )
     batch_pieces: int = setting(1500, "Word pieces in a batch, padding included.", low=16)
-    learning_rate: float = setting(1.5e-3, "The peak learning rate.", low=1e-6, high=1)
+    learning_rate: float = setting(2e-3, "The peak learning rate.", low=1e-6, high=1)
     dropout: float = setting(0.1, "Dropout in the encoder and before the heads.", low=0, high=0.9)
     held_out: float = setting(
         0.06,

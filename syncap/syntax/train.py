@@ -13,14 +13,17 @@ from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from syncap.compute import mixed_precision, resolve_device
+from syncap.errors import SyncapError
 from syncap.models.parser import SpanParser
 from syncap.progress import log
+from syncap.setting import typed
 from syncap.storage.digests import stable_number
 from syncap.storage.provenance import STAMP_KEY, stamp
 from syncap.syntax.card import GRAMMAR, WEIGHTS, Card
 from syncap.syntax.cleaning import common_nouns
 from syncap.syntax.compact import CompactParser, Encoder, Pieces, padded
 from syncap.syntax.grammar import Grammar, count_rules
+from syncap.syntax.muon import MuonAdamW
 from syncap.syntax.settings import ParserTraining
 from syncap.syntax.treebanks import Treebank, accuracy, load_treebanks
 from syncap.syntax.trees import Tree
@@ -31,6 +34,7 @@ RARE_CHAIN = 10
 """Phrases stacked over the same words fewer times than this are learnt as the outermost one."""
 MASKED_SHARE = 0.04
 """The share of pieces hidden in training, so that the parser copes with unknown words."""
+WEIGHT_DECAY = 0.1
 _RATES = {"positions": 0.1, "gain": 0.5, "shift": 0.5, "bias": 0.5, "offsets": 10.0}
 """Factors on the learning rate, by the last word of a parameter's name."""
 
@@ -115,6 +119,12 @@ def train_parser(
     settings: ParserTraining, *, device: str, work: Path, out: Path, curves: Path | None = None
 ) -> None:
     """Write a folder for `[syntax] models`, with its held-out scores in quality.json."""
+    repeats = settings.repeats or [1] * len(settings.treebanks)
+    if len(repeats) != len(settings.treebanks):
+        raise SyncapError(
+            f"[parser] repeats = {typed(repeats)}: give one number for each treebank, "
+            f"{len(settings.treebanks)} in all."
+        )
     device = resolve_device(device)
     encoder_folder = settings.parts()[0].fetch()
     treebanks = load_treebanks(settings.treebanks, settings.held_out)
@@ -122,7 +132,11 @@ def train_parser(
     trees = [tree for treebank in treebanks for tree in treebank.train]
     tags, chains = label_sets(trees)
     card = Card(settings.encoder, encoder.digest(), encoder.heads(), tags, chains)
-    examples = [e for treebank in treebanks for e in make_examples(treebank.train, encoder, card)]
+    examples = [
+        example
+        for treebank, times in zip(treebanks, repeats, strict=True)
+        for example in [*make_examples(treebank.train, encoder, card)] * times
+    ]
 
     seed_step(settings.seed)
     pretrained = encoder.weights(settings.layers)
@@ -169,21 +183,6 @@ def _fit(
     curves: Path | None,
 ) -> None:
     device = next(network.parameters()).device
-    groups: dict[float, list[torch.Tensor]] = {}
-    for name, parameter in network.named_parameters():
-        groups.setdefault(_RATES.get(name.rpartition("_")[2], 1.0), []).append(parameter)
-    optimizer = torch.optim.AdamW(
-        [
-            {
-                "params": group,
-                "lr": settings.learning_rate * factor,
-                "weight_decay": 0.05 * (factor == 1),
-            }
-            for factor, group in groups.items()
-        ],
-        betas=(0.9, 0.98),
-        fused=True,
-    )
 
     def batches(epoch: int, first: int) -> list[np.ndarray]:
         rng = np.random.default_rng([settings.seed, epoch])
@@ -200,7 +199,7 @@ def _fit(
     Loop(
         name="parser",
         network=network,
-        optimizer=optimizer,
+        optimizer=_optimizer(network, settings.learning_rate),
         rate_setting="[parser] learning_rate",
         seed=(settings.seed,),
         epochs=settings.epochs,
@@ -211,6 +210,21 @@ def _fit(
         work=work,
         curves=curves,
     ).run()
+
+
+def _optimizer(network: SpanParser, rate: float) -> MuonAdamW:
+    groups = []
+    for name, weight in network.named_parameters():
+        role = name.rpartition("_")[2]
+        groups.append(
+            {
+                "params": [weight],
+                "lr": rate * _RATES.get(role, 1),
+                "weight_decay": 0 if role in _RATES else WEIGHT_DECAY,
+                "muon": role in ("up", "down"),
+            }
+        )
+    return MuonAdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
 def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -97,3 +98,21 @@ def test_a_damaged_grammar_is_named(toy_syntax, tmp_path, text):
 def test_another_encoder_is_refused(toy_syntax, tmp_path):
     with pytest.raises(SyncapError, match="not the encoder"):
         load_parser(replace(toy_syntax, encoder=write_encoder(tmp_path / "other", width=16)))
+
+
+def test_each_treebank_needs_its_repeats(tmp_path):
+    settings = replace(toy_training(tmp_path), repeats=(2, 1))
+    with pytest.raises(SyncapError, match="repeats"):
+        train.train_parser(settings, device="cpu", work=tmp_path, out=tmp_path)
+
+
+def test_repeats_lengthen_a_pass(tmp_path):
+    toy = toy_training(tmp_path, epochs=1)
+
+    def steps(repeats):
+        settings = replace(toy, repeats=repeats)
+        with mock.patch.object(train.Loop, "run", autospec=True) as run:
+            train.train_parser(settings, device="cpu", work=tmp_path, out=tmp_path)
+        return run.call_args.args[0].steps
+
+    assert steps((3,)) == pytest.approx(3 * steps(()), rel=0.15)
