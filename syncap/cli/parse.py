@@ -4,13 +4,14 @@ import argparse
 import sys
 from itertools import batched
 from pathlib import Path
+from typing import get_args
 
 from syncap.progress import log, progress
 from syncap.setting import updated
 from syncap.storage.text import read_lines, read_stream, split_lines
 from syncap.syntax.card import MOST_WORDS
 from syncap.syntax.parsers import CHUNK, load_parser
-from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.settings import Shipped, SyntaxSettings
 from syncap.syntax.tokens import tokenize
 
 _TOO_LONG = (
@@ -22,9 +23,8 @@ _TOO_LONG = (
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="text, a sentence a line; - for stdin")
     parser.add_argument("--parser", choices=["compact", "stanza"], default="compact")
-    parser.add_argument(
-        "--weights", choices=["default", "second"], help="which shipped compact parser"
-    )
+    parser.add_argument("--weights", choices=get_args(Shipped), help="which shipped compact parser")
+    parser.add_argument("--grammar", choices=["yes", "no"], help="no: judge each span alone")
     parser.add_argument("--models", metavar="DIR", help="your own compact parser or Stanza models")
     parser.add_argument("--encoder", metavar="DIR", help="a copy of the compact parser's encoder")
     parser.add_argument(
@@ -36,7 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = {name: getattr(args, name) for name in ("parser", "weights", "models", "encoder")}
+    names = "parser", "weights", "grammar", "models", "encoder"
+    options = {name: getattr(args, name) for name in names}
     settings = updated(SyntaxSettings(), {k: v for k, v in options.items() if v}, "syncap parse")
     if str(args.file) == "-":
         name = "The standard input"

@@ -18,9 +18,9 @@ from syncap.metrics.scoring import Scoring
 from syncap.metrics.settings import MetricSettings
 from syncap.metrics.table import score_table
 from syncap.progress import log
-from syncap.setting import updated
+from syncap.setting import typed, updated
 from syncap.storage.runs import RECORD, RunRecord
-from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.settings import SyntaxSettings, upgraded
 from syncap.words.settings import WordSettings
 
 _SECTIONS: dict[str, Any] = {
@@ -32,7 +32,13 @@ _SECTIONS: dict[str, Any] = {
 _OPTIONS = {
     "metrics": {field.name: field.name for field in dataclasses.fields(MetricSettings)},
     "words": {"glove": "glove", "word_model": "model"},
-    "syntax": {"parser": "parser", "parser_models": "models", "max_words": "max_words"},
+    "syntax": {
+        "parser": "parser",
+        "parser_weights": "weights",
+        "parser_grammar": "grammar",
+        "parser_models": "models",
+        "max_words": "max_words",
+    },
 }
 _PATHS = {"glove", "model", "models", "encoder", "fluency_model", "match_model"}
 
@@ -73,7 +79,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for section, options in _OPTIONS.items():
         fields = {field.name: field for field in dataclasses.fields(_SECTIONS[section])}
         for option, name in options.items():
-            default = "" if fields[name].default is None else f" (default: {fields[name].default})"
+            default = (
+                "" if fields[name].default is None else f" (default: {typed(fields[name].default)})"
+            )
             parser.add_argument(
                 f"--{option.replace('_', '-')}",
                 metavar="VALUE",
@@ -129,12 +137,13 @@ def _section(name: str, args: argparse.Namespace, record: RunRecord | None) -> A
     values = {key: text for key, text in values.items() if text is not None}
     runs = {}
     # Another parser, or other vectors, stand in for all that the run says of them.
-    if record and (name == "metrics" or values.keys() <= {"max_words"}):
+    if record and (name == "metrics" or values.keys() <= {"max_words", "grammar"}):
         # Its paths are from the folder where it was started, as its root is.
         root, found = Path(record.settings["run"]["root"]), record.folder.parents[1]
         start = next((one for one in found.parents if one / root == found), Path())
         start = Path() if root.is_absolute() else start
-        for key, value in record.settings[name].items():
+        stored = record.settings[name]
+        for key, value in (upgraded(stored) if name == "syntax" else stored).items():
             is_path = key in _PATHS and value and (start / value).exists()
             runs[key] = str(start / value) if is_path else value
     return updated(_SECTIONS[name](), runs | values, "score:")

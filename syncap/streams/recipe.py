@@ -9,16 +9,12 @@ from syncap.motion.settings import FlowSettings
 from syncap.objects.settings import ObjectSettings
 from syncap.setting import updated, values_of
 from syncap.streams.registry import EXTRACTORS
-from syncap.syntax.settings import SyntaxSettings
+from syncap.syntax.settings import SyntaxSettings, upgraded
 from syncap.video.settings import FrameSettings
 from syncap.vlm.settings import VlmSettings
 
 _NAMED = ("frames", "flow", "objects", "vlm")
-_WHERE_ABSENT = {
-    "frames": {"square_pixels": False},
-    "objects": {"mask_padding": False},
-    "syntax": {"grammar": False},
-}
+_WHERE_ABSENT = {"frames": {"square_pixels": False}, "objects": {"mask_padding": False}}
 """How inputs were made before these settings existed, for the model folders that lack them."""
 
 
@@ -60,7 +56,7 @@ class Recipe:
             for name, each in values.items()
             if each is not None
         }
-        syntax = updated(SyntaxSettings(), given.pop("syntax"), f"{where}: [syntax]")
+        syntax = updated(SyntaxSettings(), upgraded(given.pop("syntax")), f"{where}: [syntax]")
         if unknown := given.keys() - EXTRACTORS.keys():
             raise SyncapError(
                 f"{where} needs the extractor '{min(unknown)}', which this copy of syncap lacks. "

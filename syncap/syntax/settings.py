@@ -1,10 +1,11 @@
 """The settings of parsing, and of training the compact parser."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from syncap.errors import SyncapError
 from syncap.pretrained import Part
@@ -15,6 +16,7 @@ from syncap.syntax.card import CARD, ENCODER_FILES, GRAMMAR, MOST_WORDS, WEIGHTS
 from syncap.syntax.stanza_models import StanzaModels, model_files
 
 SHIPPED = Path(__file__).with_name("weights")
+Shipped = Literal["default", "first", "second"]
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,10 @@ class SyntaxSettings:
     parser: Literal["compact", "stanza"] = setting(
         "compact", "`compact` ships with syncap; `stanza` uses Stanza's English models."
     )
-    weights: Literal["default", "second"] = setting(
-        "default", "Which shipped compact parser. `second` has another seed and data mix."
+    weights: Shipped = setting(
+        "default",
+        "Which shipped compact parser. `first` was the default of release 0.1.0. `second` has "
+        "another seed and data mix.",
     )
     models: Path | None = setting(
         None, "A folder with a compact parser that you trained, or with Stanza models."
@@ -47,8 +51,9 @@ class SyntaxSettings:
 
     def second(self) -> SyntaxSettings:
         """The settings of a shipped parser other than this one, for an independent TED."""
-        other: Literal["default", "second"] = "default" if self.weights == "second" else "second"
-        encoder = None if self.models else self.encoder
+        other: Shipped = "first" if self.weights == "second" else "second"
+        own_encoder = self.models or (self.parser, self.weights) == ("compact", "default")
+        encoder = None if own_encoder else self.encoder
         return replace(self, parser="compact", weights=other, models=None, encoder=encoder)
 
     def folder(self) -> Path:
@@ -86,6 +91,14 @@ class SyntaxSettings:
 
     def parts(self) -> list[Part | StanzaModels]:
         return [self.encoder_part() if self.parser == "compact" else StanzaModels(self.models)]
+
+
+def upgraded(stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A model's or a run's `[syntax]` values. If 0.1.0 stored them, those that name its parser."""
+    if "grammar" in stored:
+        return stored
+    renamed = stored.get("weights", "default") == "default" and not stored.get("models")
+    return {**stored, "grammar": False} | ({"weights": "first"} if renamed else {})
 
 
 @cache

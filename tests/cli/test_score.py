@@ -129,6 +129,13 @@ def test_exemplars_bring_the_pipelines_metrics(score, tmp_path, monkeypatch):
     assert "parser:default|second_parser:second" in found["signature"]
 
 
+def test_the_first_releases_parser_can_be_named(score, tmp_path):
+    glove = ["--glove", str(write_glove(tmp_path / "glove.txt")), "--fluency-sample", "0"]
+    content = "clip_id,exemplar,caption\ntwo,The cat sings!,a dog sings\n"
+    found = score(content, *glove, "--parser-weights", "first", "--parser-grammar", "no")
+    assert "parser:compact-4ec667b7" in found["signature"].split("|")
+
+
 def test_two_files_get_a_paired_test(score, tmp_path, capsys):
     (tmp_path / "other.csv").write_text("id,caption\nthree,zebra\ntwo,zebra\none,zebra\n")
     found = score(TABLE, "--against", "other.csv")

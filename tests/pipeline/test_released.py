@@ -34,11 +34,12 @@ def test_oblong_pixels_remake_only_the_streams_that_see_them(tmp_path, monkeypat
 def test_features_trees_and_models_keep_their_fingerprints(name, tmp_path, monkeypatch):
     write_project(tmp_path)
     monkeypatch.chdir(tmp_path)
-    tasks = whole_run(Experiment(load_settings(Path(f"{name}.cfg"), ["syntax.grammar=no"])))
+    its_parser = ["syntax.weights=first", "syntax.grammar=no"]
+    tasks = whole_run(Experiment(load_settings(Path(f"{name}.cfg"), its_parser)))
     assert not {*RELEASED[name]} - {f"{task.stage}/{task.fingerprint}" for task in tasks}
 
 
-def test_the_grammar_remakes_trees_and_keeps_features(tmp_path, monkeypatch):
+def test_the_default_parser_remakes_trees_and_keeps_features(tmp_path, monkeypatch):
     write_project(tmp_path)
     monkeypatch.chdir(tmp_path)
     tasks = whole_run(Experiment(load_settings(Path("videos.cfg"))))

@@ -64,6 +64,16 @@ def test_syncap_score_takes_a_runs_settings_for_its_outputs(reported, capsys):
     assert "alignment prior" in " ".join(scored["notes"])
 
 
+def test_syncap_score_parses_a_run_of_the_first_release_as_that_did(reported, record, capsys):
+    del record.settings["syntax"]["grammar"]
+    record.settings["words"]["glove"] = str(reported.folder / "glove.txt")
+    outputs = shutil.copytree(reported.run / "outputs", record.folder / "outputs")
+    record.write()
+    files = [outputs / "scvc.parquet", reported.run / "captions.parquet"]
+    assert not main(["score", *map(str, files), "--json"])
+    assert "parser:compact-4ec667b7" in json.loads(capsys.readouterr().out)["signature"].split("|")
+
+
 def test_seeds_give_deviations_and_a_sure_loser_is_marked(record):
     folder = built(with_ted(record, good=[3, 3.1, 3.2], poor=[5, 5.2, 5.4]))
     table = (folder / "tables" / "scores.tex").read_text()

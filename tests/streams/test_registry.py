@@ -73,6 +73,6 @@ def test_the_registry_imports_no_torch():
 def test_an_older_model_folder_keeps_the_features_that_it_was_trained_on():
     older = Recipe.from_values({"syntax": {}, "frames": {"count": 8}, "objects": {}}, "model.json")
     assert (older.frames.square_pixels, older.objects.mask_padding) == (False, False)
-    assert not older.syntax.grammar
+    assert (older.syntax.weights, older.syntax.grammar) == ("first", False)
     newer = Recipe(FrameSettings(), objects=ObjectSettings())
     assert Recipe.from_values(newer.values(), "model.json") == newer
