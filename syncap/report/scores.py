@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from syncap.metrics.bootstrap import Estimate
 from syncap.metrics.registry import ALIGNMENT_PRIOR, JUDGES, METRICS, PEOPLE, SIGNIFICANCE, Metric
 from syncap.metrics.table import owners_of
-from syncap.report.systems import Scored
+from syncap.report.systems import Scored, split_of
 from syncap.report.table import SURE, Cell, Number, Table
 
 Result = Mapping[str, Any]
@@ -99,7 +99,8 @@ def notes_on(systems: Sequence[Scored]) -> list[str]:
         if (coverage := system.result["coverage"])["seen_clips"]:
             notes.append(
                 f"{system.name} is scored on {coverage['clips']} of the {coverage['test_clips']} "
-                f"clips: it was trained on {coverage['seen_clips']}, which are left out."
+                f"{split_of(system.run)} clips: it was trained on {coverage['seen_clips']}, "
+                "which are left out."
             )
     return notes
 
