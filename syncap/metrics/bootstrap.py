@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from syncap.metrics.registry import SIGNIFICANCE
+from syncap.metrics.registry import METRICS, SIGNIFICANCE
 
 _CELLS_AT_ONCE = 1 << 21
 
@@ -71,7 +71,7 @@ def summarise(value: float, scores: np.ndarray, clips: int) -> Estimate:
     return Estimate(value, (low, high))
 
 
-def summarise_difference(value: float, scores: np.ndarray, clips: int) -> Estimate:
+def summarise_difference(metric: str, value: float, scores: np.ndarray, clips: int) -> Estimate:
     """A paired difference, with its p-value. The interval holds the values that the test keeps."""
     distances = np.sort(abs(scores[np.isfinite(scores)] - value)) + 1e-9
     if clips < 2 or not len(distances):
@@ -81,18 +81,24 @@ def summarise_difference(value: float, scores: np.ndarray, clips: int) -> Estima
     radius = distances.item(min(rank, len(distances) - 1))
     # The bootstrap is too bold on a handful of clips: this is the chance that they all agree.
     least = 2.0 ** (1 - clips)
+    if round(value, METRICS[metric].digits) == 0:  # Two BLEUs of 0 differ by their smoothing.
+        least = 1.0
     return Estimate(value, (value - radius, value + radius), max(p_value, least))
 
 
-def estimate(
-    statistics: Mapping[str, Statistic],
-    resamples: int,
-    seed: int,
-    summary: Callable[[float, np.ndarray, int], Estimate] = summarise,
+def estimate(statistics: Mapping[str, Statistic], resamples: int, seed: int) -> dict[str, Estimate]:
+    return {
+        name: summarise(statistics[name].value(), scores, len(statistics[name].per_clip))
+        for name, scores in resample(statistics, resamples, seed).items()
+    }
+
+
+def estimate_differences(
+    paired: Mapping[str, Statistic], resamples: int, seed: int
 ) -> dict[str, Estimate]:
     return {
-        name: summary(statistics[name].value(), scores, len(statistics[name].per_clip))
-        for name, scores in resample(statistics, resamples, seed).items()
+        name: summarise_difference(name, paired[name].value(), scores, len(paired[name].per_clip))
+        for name, scores in resample(paired, resamples, seed).items()
     }
 
 

@@ -47,8 +47,12 @@ def compare(runs: Mapping[str, Sequence[Path]]) -> Differences:
             (mean_a, error_a, scores_a), (mean_b, error_b, scores_b) = a[metric], b[metric]
             value, scores = mean_a - mean_b, scores_a - scores_b + error_a * t_a - error_b * t_b
             if np.isfinite(value):
-                found[first, second][metric] = summarise_difference(value, scores, len(clips))
-                found[second, first][metric] = summarise_difference(-value, -scores, len(clips))
+                found[first, second][metric] = summarise_difference(
+                    metric, value, scores, len(clips)
+                )
+                found[second, first][metric] = summarise_difference(
+                    metric, -value, -scores, len(clips)
+                )
     return found
 
 

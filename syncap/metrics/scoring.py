@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from syncap.errors import SyncapError
-from syncap.metrics.bootstrap import as_json, estimate, summarise_difference
+from syncap.metrics.bootstrap import as_json, estimate_differences
 from syncap.metrics.files import References, Results, some
 from syncap.metrics.registry import JUDGES, METRICS
 from syncap.metrics.scorecard import Scorecard, TreePairs
@@ -138,9 +138,7 @@ def _difference(first: Scorecard, second: Scorecard) -> dict[str, Any]:
     """The first's scores less the second's, with p-values."""
     shared = [name for name in METRICS if name in first.statistics.keys() & second.statistics]
     differences = {name: first.statistics[name] - second.statistics[name] for name in shared}
-    paired = estimate(
-        differences, first.settings.resamples, first.settings.seed, summarise_difference
-    )
+    paired = estimate_differences(differences, first.settings.resamples, first.settings.seed)
     return {
         **as_json(paired),
         "p_values": {name: found.p_value for name, found in paired.items() if found.interval},

@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from syncap.metrics.bootstrap import estimate, summarise_difference
+from syncap.metrics.bootstrap import estimate_differences
 from syncap.metrics.comparison import compare, run_scores, write_statistics
 from syncap.metrics.scorecard import Scorecard
 from syncap.metrics.settings import MetricSettings
@@ -38,7 +38,7 @@ def test_one_seed_each_is_the_paired_test_of_syncap_score(evaluated):
     other = CLIPS + np.random.default_rng(1).normal(0.05, 0.3, 60)
     found = compare({"a": [evaluated(CLIPS)], "b": [evaluated(other)]})
     ours, theirs = (card_of(scores).statistics["ted"] for scores in (CLIPS, other))
-    expected = estimate({"ted": ours - theirs}, 400, 0, summarise_difference)["ted"]
+    expected = estimate_differences({"ted": ours - theirs}, 400, 0)["ted"]
     assert found["a", "b"]["ted"].interval == pytest.approx(expected.interval)
     assert found["a", "b"]["ted"].p_value == found["b", "a"]["ted"].p_value == expected.p_value
 
@@ -47,6 +47,11 @@ def test_one_seed_each_is_the_paired_test_of_syncap_score(evaluated):
 def test_two_copies_of_a_system_never_differ(evaluated, shifts):
     copies = {name: [evaluated(CLIPS + shift) for shift in shifts] for name in "ab"}
     assert compare(copies)["a", "b"]["ted"].p_value == 1
+
+
+def test_a_difference_that_rounds_to_zero_is_not_sure(evaluated):
+    found = compare({"a": [evaluated(CLIPS + 0.001)], "b": [evaluated(CLIPS)]})
+    assert not found["a", "b"]["ted"].sure
 
 
 def test_scores_json_has_means_deviations_and_p_values(evaluated):
